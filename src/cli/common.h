@@ -1,0 +1,53 @@
+/* What the commands share: options, messages, and the way from a profile to a report. */
+#pragma once
+
+#include "import/import.h"
+
+enum { EXIT_BAD_INPUT = 2, EXIT_WHYSTALL_FAILED = 125 };
+
+#define DEFAULT_PROFILE "whystall.stall"
+
+/** Which of the shared options a command takes. */
+enum option_set {
+    OPTIONS_FORMAT = 1,           /* --format, --report-file */
+    OPTIONS_VIEW = 2,             /* --level, --all, --by */
+    OPTIONS_MODEL = 4,            /* --cpu, --gpu, --vendor-data */
+    OPTIONS_OUTPUT = 8,           /* -o */
+    OPTIONS_STOP_AT_COMMAND = 16, /* the first word that is no option starts a command */
+};
+
+struct options {
+    char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
+    int level; /* 0 if not given */
+    gboolean all;
+};
+
+void options_deinit(struct options *options);
+#define AUTO_OPTIONS __attribute__((cleanup(options_deinit)))
+
+struct usage {
+    const char *arguments, *summary, *examples;
+    unsigned shared;             /* of enum option_set */
+    const GOptionEntry *entries; /* the command's own, or NULL */
+};
+
+/** Parses and checks the options. What is left in *@argv, without any "--", starts at index 1. */
+bool options_parse(const struct usage *usage, int *argc, char ***argv, struct options *options_ret,
+                   GError **error);
+
+/** Prints @error on standard error, with users' text made harmless, and returns @status. */
+int cli_fail(const GError *error, int status);
+
+/** Reads a file for a command, as --cpu, --gpu and --vendor-data ask. */
+struct profile *cli_read(const char *path, const struct options *options, GError **error);
+
+/** The model for @profile, as --cpu, --gpu and --vendor-data ask. */
+struct model *cli_model(const struct profile *profile, const struct options *options,
+                        GError **error);
+
+/** Writes @text to --report-file, or else to @otherwise. */
+bool cli_write(const GString *text, const struct options *options, FILE *otherwise, GError **error);
+
+/** Analyses @profile and writes its report to --report-file, or else to @otherwise. */
+bool cli_report(const struct profile *profile, const struct options *options, FILE *otherwise,
+                GError **error);

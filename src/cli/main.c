@@ -1,0 +1,58 @@
+#include "cli/commands.h"
+
+#include <glib.h>
+#include <stdio.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"run", command_run, "profile a command and say why it stalls"},
+    {"stat", command_stat, "totals only, with perf stat's options"},
+    {"report", command_report, "report on a profile, or on what perf, toplev or VTune wrote"},
+    {"explain", command_explain, "what a metric or event means, and its formula"},
+    {"annotate", command_annotate, "a function's source and instructions, with seconds and causes"},
+    {"diff", command_diff, "what changed between two runs"},
+    {"memory", command_memory, "this machine's latency, bandwidth and latency under load"},
+    {"gpu", command_gpu, "capture Mali GPU counters"},
+    {"plan", command_plan, "the event groups for a CPU, and the perf command that counts them"},
+    {"doctor", command_doctor, "what this machine can measure, and how to fix the rest"},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: whystall COMMAND [OPTION...]\n\n"
+          "Says why the processor stalled, in which code, and how many seconds that cost.\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
+    fputs("\nExamples:\n"
+          "  whystall run -- xz -6 -k big.tar\n"
+          "  whystall report perf-stat.txt\n"
+          "  whystall explain mem_latency\n\n"
+          "whystall COMMAND --help lists a command's options.\n",
+          out);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return 2;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i].run && g_str_equal(argv[1], commands[i].name))
+            return commands[i].run(argc - 1, argv + 1);
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (g_str_equal(argv[1], "--version")) {
+        puts("whystall " WHYSTALL_VERSION);
+        return 0;
+    }
+    g_autofree char *name = g_strescape(argv[1], NULL);
+    fprintf(stderr, "whystall: there is no command \"%s\"; whystall --help lists them\n", name);
+    return 2;
+}

@@ -1,0 +1,32 @@
+/* Stops one thread for a moment, in a way that the program cannot notice except by the clock: no
+ * system call is disturbed, no signal is lost, and the thread runs on if whystall is killed. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+#include <sys/user.h>
+
+struct stop {
+    struct user_regs_struct registers; /* at a user instruction, outside any system call */
+    int64_t since_ns;                  /* when it stopped, by clock_now_ns() */
+    struct stop_private *private;
+};
+
+enum stop_outcome {
+    STOP_MADE,
+    STOP_MISSED, /* it slept, ended or took a signal first: try another time */
+    STOP_DENIED, /* it cannot be traced; the error gives the cause and the remedy */
+};
+
+/** Stops @tid of process @pid as soon as it runs user code, waiting at most @timeout_ms for that.
+ * The thread that calls this must also call stop_resume(). */
+enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop *stop_ret,
+                              GError **error);
+
+/** Copies the stopped thread's XSAVE image, in the standard format. Returns its size, or 0. */
+size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size);
+
+/** Lets the thread go, and detaches from it. */
+void stop_resume(struct stop *stop);

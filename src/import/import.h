@@ -1,0 +1,28 @@
+/* Reads any file that whystall knows, its own or another tool's, recognised by content. */
+#pragma once
+
+#include "metrics/model.h"
+
+struct import_options {
+    const char *cpu, *gpu;   /* the model that the user named, or NULL */
+    const char *vendor_data; /* a folder of vendors' files, or NULL */
+};
+
+/** A whole file in memory, usually mapped. */
+struct input {
+    const char *name; /* for messages */
+    const char *data; /* not NUL-terminated */
+    size_t size;
+    bool mapped; /* from a file, so that pages already read may be dropped */
+    const struct import_options *options;
+};
+
+struct importer {
+    const char *name; /* becomes the profile's engine */
+    bool (*recognise)(const struct input *input);
+    bool (*read)(const struct input *input, struct profile *profile, GError **error);
+};
+
+/** Reads @path, or standard input for "-", and settles which model applies. */
+struct profile *import_file(const char *path, const struct import_options *options, GError **error);
+struct profile *import_input(const struct input *input, GError **error);

@@ -1,0 +1,9 @@
+/* Models from a user's checkout of the vendors' files: Intel perfmon, Linux pmu-events, Arm
+ * telemetry, or Arm's Mali counter database. */
+#pragma once
+
+#include "metrics/model.h"
+
+/** The model for @name, which is a model name or a CPU identity: from the files under @folder, or
+ * the built-in one if @folder is NULL. */
+struct model *vendor_model_load(const char *folder, const char *name, GError **error);

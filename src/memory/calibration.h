@@ -1,0 +1,25 @@
+/* What the replay model needs to know about this machine's memory, from the same probes as
+ * `whystall memory`. */
+#pragma once
+
+#include "base/error.h"
+
+enum memory_level { LEVEL_L1, LEVEL_L2, LEVEL_L3, LEVEL_DRAM, LEVEL_COUNT };
+
+struct calibration {
+    double hertz;                   /* the core's clock under load */
+    double bytes[LEVEL_DRAM];       /* what one core can really use of each cache */
+    double latency_ns[LEVEL_COUNT]; /* of a dependent load, without TLB misses */
+    double line_ns[LEVEL_COUNT];    /* per 64-byte line, when one core reads a stream */
+    double page_walk_ns;            /* what 4 KB pages add to a random load over a few hundred MB */
+    double parallel_misses;         /* random DRAM loads that one core overlaps */
+};
+
+/** This machine's figures from the user's cache folder. False if there are none yet. */
+bool calibration_load(struct calibration *calibration_ret);
+
+/** Measures them, in about a third of a second and 150 MB, and saves them if it can. */
+bool calibration_measure(struct calibration *calibration_ret, GError **error);
+
+/** The core's clock now, from a chain of dependent instructions run for about @microseconds. */
+double probe_hertz(unsigned microseconds);

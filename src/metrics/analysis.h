@@ -1,0 +1,91 @@
+/* An analysis: a model applied to a profile. Views read this and nothing else, and never ask where
+ * the numbers came from. What is not known is NAN. */
+#pragma once
+
+#include "metrics/model.h"
+
+struct result {
+    double value; /* what the formula gives; shares are fractions */
+    double error; /* half a 95% interval */
+    double counted_fraction;
+    double seconds;           /* a node's children and remainder add up to it */
+    double remainder_seconds; /* what the children leave; NAN without known children */
+    enum basis basis;
+    bool impossible;
+    bool over_threshold;
+    const char *unknown_reason;    /* set exactly when value is NAN */
+    const struct formula *formula; /* the alternative that was used, or NULL */
+};
+
+enum grouping {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_MODULE,
+    BY_THREAD,
+    BY_PROCESS,
+    BY_INTERVAL,
+    BY_RANK,
+    BY_PLACE
+};
+
+/** The whole run, or one function, line, thread and so on. */
+struct row {
+    const char *name;
+    const char *module; /* the path; NULL where it does not apply */
+    const char *file;
+    uint32_t line;
+    uint32_t key; /* the profile's function, place (for a line, its hottest), thread or interval */
+    /* The level-1 nodes' seconds, kernel_seconds and unknown_seconds add up to seconds. */
+    double seconds;
+    double kernel_seconds;  /* kernel time that was not analysed */
+    double unknown_seconds; /* other time with no known cause */
+    double weight; /* its share of the main event: the order of rows, even without seconds */
+    struct result *results; /* by metric index; NULL if every one is unknown */
+    GArray *cells;          /* of struct cell: the row's amount of each event that it has */
+};
+
+struct episodes {
+    const char *cause;
+    double count, mean_cycles, p_start, p_end;
+    enum basis basis;
+    GArray *bins; /* of struct episode_bin, shortest first; empty if the source has no lengths */
+};
+
+struct finding {
+    const char *id;
+    const struct row *function; /* or NULL */
+    uint32_t place;             /* the guilty instruction, or 0 */
+    double seconds;
+    double gain_seconds;
+    bool warning; /* about the data, not the program */
+    char *text;   /* whole sentences: the cause, where it is, and what to try */
+};
+
+struct analysis {
+    const struct profile *profile;
+    const struct model *model; /* never NULL, but may have no metrics */
+    struct row total;
+    GPtrArray *functions; /* of struct row, most important first */
+    GPtrArray *findings;  /* of struct finding, most important first */
+    char *headline;       /* the answer, in one sentence */
+    struct analysis_private *private;
+};
+
+/** Borrows @profile and @model. A NULL @model stands for the built-in one that the profile names.
+ */
+struct analysis *analysis_create(const struct profile *profile, const struct model *model,
+                                 GError **error);
+void analysis_destroy(struct analysis *analysis);
+DEFINE_AUTOPTR(analysis);
+
+/** Rows of struct row that the analysis owns: intervals in order, others most important first. */
+GPtrArray *analysis_rows(struct analysis *analysis, enum grouping by);
+
+/** Never NULL: an unknown result if @metric is NULL or the row has none. */
+const struct result *row_result(const struct row *row, const struct metric *metric);
+
+/** The row's stall episodes, as an array of struct episodes that the caller frees. */
+GArray *analysis_episodes(const struct analysis *analysis, const struct row *row);
+
+/** The name to show for @metric, such as "Front end". */
+const char *metric_title(const struct metric *metric);

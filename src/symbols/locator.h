@@ -1,0 +1,45 @@
+/* Turns addresses in running or recorded processes into a profile's functions and places. Modules
+ * are opened when an address first falls in them. Not thread-safe. */
+#pragma once
+
+#include "profile/profile.h"
+
+/** Executable memory, as /proc/PID/maps or an mmap record describes it. */
+struct mapping {
+    uint64_t start, end, offset;
+    const char *path;     /* NULL or "//anon" for code from a JIT compiler */
+    const char *build_id; /* in hex; a file with another id is not used. NULL if not known */
+};
+
+/** An address in a form that is the same in every process. */
+struct code_address {
+    uint32_t module; /* 0 if nothing is mapped there */
+    uint64_t offset;
+};
+
+#define LOCATOR_KERNEL_PID (-1)
+
+/** @live: the processes run on this machine now, so /proc/PID and this kernel's symbols apply. */
+struct locator *locator_create(struct profile *profile, bool live);
+void locator_destroy(struct locator *locator);
+DEFINE_AUTOPTR(locator);
+
+void locator_map(struct locator *locator, int32_t pid, const struct mapping *mapping);
+void locator_fork(struct locator *locator, int32_t parent, int32_t child);
+/** Drops the mappings of a process that has called exec or has ended. */
+void locator_forget(struct locator *locator, int32_t pid);
+
+/** Looks @address up in what locator_map() was told about @pid. */
+struct code_address locator_find(struct locator *locator, int32_t pid, uint64_t address);
+/** The same for an address that the caller knows to be inside @mapping. */
+struct code_address locator_find_in(struct locator *locator, int32_t pid,
+                                    const struct mapping *mapping, uint64_t address);
+
+/** The profile's function there, never 0. Cheap enough to call for every instruction. */
+uint32_t locator_function(struct locator *locator, struct code_address address);
+/** The profile's place there, never 0. */
+uint32_t locator_place(struct locator *locator, struct code_address address);
+
+/** Gives places and functions their files, lines, inlined names and text, and notes which debug
+ * packages are missing. Call it once, after the last count is in. */
+void locator_finish(struct locator *locator);
