@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/import.h"
+#include "report/terminal.h"
 
 enum { EXIT_BAD_INPUT = 2, EXIT_WHYSTALL_FAILED = 125 };
 
@@ -29,11 +30,16 @@ struct usage {
     const char *arguments, *summary, *examples;
     unsigned shared;             /* of enum option_set */
     const GOptionEntry *entries; /* the command's own, or NULL */
+    const char *formats;         /* such as "text|json"; NULL for all that cli_report() writes */
 };
 
-/** Parses and checks the options. What is left in *@argv, without any "--", starts at index 1. */
+/** Parses and checks the options. What is left in *@argv, without any "--", starts at index 1.
+ * Give text options as G_OPTION_ARG_FILENAME, which takes any bytes in any locale. */
 bool options_parse(const struct usage *usage, int *argc, char ***argv, struct options *options_ret,
                    GError **error);
+
+/** Whether --format is @name; the default is "text". */
+bool options_format_is(const struct options *options, const char *name);
 
 /** Prints @error on standard error, with users' text made harmless, and returns @status. */
 int cli_fail(const GError *error, int status);
@@ -44,6 +50,9 @@ struct profile *cli_read(const char *path, const struct options *options, GError
 /** The model for @profile, as --cpu, --gpu and --vendor-data ask. */
 struct model *cli_model(const struct profile *profile, const struct options *options,
                         GError **error);
+
+/** How to lay out the text that cli_write() will be given. */
+struct terminal cli_terminal(const struct options *options, FILE *otherwise);
 
 /** Writes @text to --report-file, or else to @otherwise. */
 bool cli_write(const GString *text, const struct options *options, FILE *otherwise, GError **error);

@@ -1,0 +1,129 @@
+#include "cli/common.h"
+
+#define REPORT_FORMATS "text|json|csv|html|folded"
+#define GROUPINGS "function|line|module|thread|process|interval|rank"
+
+enum { LEVEL_NOT_GIVEN = INT_MIN };
+
+void options_deinit(struct options *options)
+{
+    char *texts[] = {options->output, options->format, options->report_file, options->by,
+                     options->cpu,    options->gpu,    options->vendor_data};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    *options = (struct options){0};
+}
+
+bool options_format_is(const struct options *options, const char *name)
+{
+    return g_str_equal(options->format ? options->format : "text", name);
+}
+
+static const char *formats_of(const struct usage *usage)
+{
+    return usage->formats ? usage->formats : REPORT_FORMATS;
+}
+
+static void add_shared_entries(GOptionContext *context, const struct usage *usage,
+                               struct options *options)
+{
+    const GOptionArg text = G_OPTION_ARG_FILENAME;
+    const struct {
+        enum option_set set;
+        GOptionEntry entry;
+    } shared[] = {
+        {OPTIONS_OUTPUT,
+         {"output", 'o', 0, text, &options->output, "Save the profile here", "FILE"}},
+        {OPTIONS_FORMAT, {"format", 0, 0, text, &options->format, formats_of(usage), "FORMAT"}},
+        {OPTIONS_FORMAT,
+         {"report-file", 0, 0, text, &options->report_file, "Write the report here", "FILE"}},
+        {OPTIONS_VIEW,
+         {"level", 0, 0, G_OPTION_ARG_INT, &options->level, "Go N levels down the tree", "N"}},
+        {OPTIONS_VIEW,
+         {"all", 0, 0, G_OPTION_ARG_NONE, &options->all, "Show every metric, event and row"}},
+        {OPTIONS_VIEW, {"by", 0, 0, text, &options->by, GROUPINGS, "KEY"}},
+        {OPTIONS_MODEL,
+         {"cpu", 0, 0, text, &options->cpu, "The CPU's model, such as icelake or zen4", "MODEL"}},
+        {OPTIONS_MODEL,
+         {"gpu", 0, 0, text, &options->gpu, "The GPU's model, such as G710", "MODEL"}},
+        {OPTIONS_MODEL,
+         {"vendor-data", 0, 0, text, &options->vendor_data,
+          "Take models from a checkout of the vendors' files", "DIR"}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
+        if (usage->shared & shared[i].set)
+            g_option_context_add_main_entries(context, (GOptionEntry[]){shared[i].entry, {0}},
+                                              NULL);
+}
+
+/* GLib would convert its help to the C locale's ASCII. */
+static void print_unconverted(const char *text)
+{
+    fputs(text, stdout);
+}
+
+static GOptionContext *create_context(const struct usage *usage, struct options *options)
+{
+    g_set_print_handler(print_unconverted);
+    GOptionContext *context = g_option_context_new(usage->arguments);
+    g_option_context_set_summary(context, usage->summary);
+    if (usage->examples) {
+        const char *title = g_str_has_prefix(usage->examples, "Example") ? "" : "Examples:\n";
+        g_autofree char *examples = g_strconcat(title, usage->examples, NULL);
+        g_option_context_set_description(context, examples);
+    }
+    g_option_context_set_strict_posix(context, usage->shared & OPTIONS_STOP_AT_COMMAND);
+    if (usage->entries)
+        g_option_context_add_main_entries(context, usage->entries, NULL);
+    add_shared_entries(context, usage, options);
+    return context;
+}
+
+static bool check_choice(const char *option, const char *value, const char *choices, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(choices, "|", -1);
+    if (!value || g_strv_contains((const char *const *)names, value))
+        return true;
+    g_autofree char *list = g_strjoinv(", ", names);
+    return fail(error, "%s takes one of %s, not \"%s\"", option, list, value);
+}
+
+static const char *find_separator(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (g_str_equal(argv[i], "--"))
+            return argv[i];
+    return NULL;
+}
+
+/* GLib leaves the "--" in place when a word after it starts with a dash. */
+static void drop_separator(const char *separator, int last_position, int *argc, char **argv)
+{
+    for (int i = 1; i <= last_position && i < *argc; i++) {
+        if (argv[i] == separator) {
+            memmove(argv + i, argv + i + 1, (*argc - i - 1) * sizeof *argv);
+            argv[--*argc] = NULL;
+        }
+    }
+}
+
+bool options_parse(const struct usage *usage, int *argc, char ***argv, struct options *options_ret,
+                   GError **error)
+{
+    g_autofree char *name = g_strconcat("whystall ", (*argv)[0], NULL);
+    g_set_prgname(name);
+    *options_ret = (struct options){.level = LEVEL_NOT_GIVEN};
+    const char *separator = find_separator(*argc, *argv);
+    g_autoptr(GOptionContext) context = create_context(usage, options_ret);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, argc, argv, &cause))
+        return fail(error, "%s; %s --help lists the options", cause->message, name);
+    drop_separator(separator, usage->shared & OPTIONS_STOP_AT_COMMAND ? 1 : *argc, argc, *argv);
+
+    if (options_ret->level == LEVEL_NOT_GIVEN)
+        options_ret->level = 0;
+    else if (options_ret->level < 1)
+        return fail(error, "--level takes a number from 1 up, not %d", options_ret->level);
+    return check_choice("--format", options_ret->format, formats_of(usage), error) &&
+           check_choice("--by", options_ret->by, GROUPINGS, error);
+}
