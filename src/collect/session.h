@@ -3,11 +3,45 @@
  */
 #pragma once
 
+#include "collect/ring.h"
+#include "collect/target.h"
 #include "symbols/locator.h"
 
 #include <sys/types.h>
 
-struct session;
+enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF };
+
+/** Readies the sampling of @target, which it borrows and which has not been released yet. */
+struct session *session_create(struct target *target, enum call_graph call_graph, GError **error);
+void session_destroy(struct session *session);
+DEFINE_AUTOPTR(session);
+
+/** Releases the target and samples it until target_wait() says that the measurement is over. */
+bool session_run(struct session *session, GError **error);
+
+/** Gives the profile its times, its intervals and their cells. Engines finish after this, and
+ * locator_finish() comes last. */
+void session_finish(struct session *session);
+
+/* For engines that sample events of their own. Callbacks run with the lock held, on any thread. */
+
+typedef void session_sample_handler(const struct sample *sample, void *data);
+
+/** Reads @ring, which must outlive session_run(), and hands its samples to @handler in time order
+ * with the target's mappings. @attr, which is copied, needs sample_id_all and PERF_SAMPLE_IP, _TID
+ * and _TIME. Lost samples are added to the fact lost_samples. */
+void session_listen(struct session *session, struct ring *ring, const struct perf_event_attr *attr,
+                    session_sample_handler *handler, void *data);
+
+/** Calls @tick about every @period_ms during session_run(). */
+void session_every(struct session *session, int period_ms, void (*tick)(void *data), void *data);
+
+/** The place and thread of @sample, from within a handler. The interval is left 0. */
+struct where session_locate(struct session *session, const struct sample *sample);
+
+/** As profile_add(), in the interval that will hold @when_ns. */
+void session_count(struct session *session, uint32_t event, struct where where, int64_t when_ns,
+                   struct amount amount);
 
 /* For other threads. */
 

@@ -1,6 +1,7 @@
 /* Which processor this is. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 
 struct host_cpu {
@@ -13,3 +14,9 @@ struct host_cpu {
 };
 
 struct host_cpu host_cpu(void);
+
+/** The CPUs of a list such as "0-3,8", as an array of int. NULL if it is no such list. */
+GArray *cpu_list_parse(const char *list);
+
+/** The CPUs that are online, as an array of int. */
+GArray *cpu_list_online(void);

@@ -1,0 +1,27 @@
+/* What /proc says about threads and processes. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/** The bit of signal @number in the masks below. */
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+struct task_status {
+    char name[16];
+    char state; /* as ps shows it: R, S, D, T, t, Z */
+    pid_t pid, tracer;
+    unsigned threads;
+    uint64_t pending, blocked, ignored, caught;
+};
+
+/** False if thread @tid is gone. */
+bool task_status_read(pid_t tid, struct task_status *status_ret);
+
+/** The text of /proc/@tid/@name, or NULL. g_free() it. */
+char *proc_text(pid_t tid, const char *name);
+
+/** The threads of @pid, or with 0 all processes, as an array of pid_t. Empty if it is gone. */
+GArray *proc_list(pid_t pid);

@@ -1,0 +1,47 @@
+/* A process to measure: a command that whystall starts, or one that is already running. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+
+struct process {
+    pid_t pid;
+    bool started; /* by whystall, so it is our child */
+    bool ended;
+    /* These are set once a started process has ended. */
+    int status;                          /* as a shell gives it: 128 + N after signal N */
+    int signal;                          /* the signal that killed it, or 0 */
+    double user_seconds, kernel_seconds; /* with the descendants that it waited for */
+
+    int end_fd; /* for poll(): readable once it has ended. -1 before Linux 5.3 */
+    int gate_fd;
+    char *program;
+};
+
+/** Forks @argv and holds it just before exec. It gets the descriptors, environment, limits and
+ * signal state that whystall was started with. Call it before any thread is made. */
+struct process *process_start(char *const *argv, GError **error);
+
+/** Lets a held command run. If exec fails, the process has ended with status 126 or 127. */
+bool process_release(struct process *process, GError **error);
+
+struct process *process_attach(pid_t pid, GError **error);
+
+/** Whether the process has ended. Never blocks. */
+bool process_poll(struct process *process);
+
+/** A command that is still held never runs; one that was released runs on. */
+void process_destroy(struct process *process);
+DEFINE_AUTOPTR(process);
+
+/** Raises whystall's own limit on descriptors as far as it may. Commands keep the old one. */
+void process_raise_descriptor_limit(void);
+
+/** Forks a helper that runs @serve on one end of a packet socket, and then exits. The helper has no
+ * other descriptor, and blocks every signal. Returns the other end, or -1.
+ */
+int process_fork_helper(const char *name, void (*serve)(int socket));
