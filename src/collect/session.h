@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "collect/ring.h"
 #include "collect/target.h"
 #include "symbols/locator.h"
 
@@ -23,25 +22,25 @@ bool session_run(struct session *session, GError **error);
  * locator_finish() comes last. */
 void session_finish(struct session *session);
 
-/* For engines that sample events of their own. Callbacks run with the lock held, on any thread. */
+/* For engines that sample events of their own. Call these before session_run(). */
 
-typedef void session_sample_handler(const struct sample *sample, void *data);
+struct target *session_target(struct session *session);
 
-/** Reads @ring, which must outlive session_run(), and hands its samples to @handler in time order
- * with the target's mappings. @attr, which is copied, needs sample_id_all and PERF_SAMPLE_IP, _TID
- * and _TIME. Lost samples are added to the fact lost_samples. */
-void session_listen(struct session *session, struct ring *ring, const struct perf_event_attr *attr,
-                    session_sample_handler *handler, void *data);
+/** Whether the session samples through perf_event, as session_add_sampler() needs. */
+bool session_has_rings(struct session *session);
 
-/** Calls @tick about every @period_ms during session_run(). */
-void session_every(struct session *session, int period_ms, void (*tick)(void *data), void *data);
+/** Sets what the samples of @attr hold, to suit the session's rings. */
+void session_prepare_sampler(struct session *session, struct perf_event_attr *attr);
 
-/** The place and thread of @sample, from within a handler. The interval is left 0. */
-struct where session_locate(struct session *session, const struct sample *sample);
+/** Takes the samples of @fd, which target_open_event() opened on @cpu. Each adds its period to
+ * @event, times what @weigh says of its time, if that is not NULL. @weigh runs with the lock held,
+ * on any thread. */
+bool session_add_sampler(struct session *session, int fd, int cpu, uint32_t event,
+                         double (*weigh)(void *data, int64_t when_ns), void *data, GError **error);
 
-/** As profile_add(), in the interval that will hold @when_ns. */
-void session_count(struct session *session, uint32_t event, struct where where, int64_t when_ns,
-                   struct amount amount);
+/** Has session_run() call @tick, with the lock held: just before it releases the target, and then
+ * whenever the clock_now_ns() time that @tick returned is due. */
+void session_set_ticker(struct session *session, int64_t (*tick)(void *data), void *data);
 
 /* For other threads. */
 
