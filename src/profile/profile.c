@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+const char *const basis_names[] = {"measured", "reported", "modelled", NULL};
+const char *const event_state_names[] = {"counted", "not counted", "not supported", "dead", NULL};
+
 struct profile_index {
     GStringChunk *texts;
     GHashTable *events;
@@ -38,6 +41,8 @@ struct profile *profile_create(void)
         .episode_sources = table(sizeof(struct episode_source), 0),
         .episode_bins = table(sizeof(struct episode_bin), 0),
         .notes = table(sizeof(struct note), 0),
+        .runs = table(sizeof(struct run), 0),
+        .run_cells = table(sizeof(struct cell), 0),
         .index = g_new0(struct profile_index, 1),
     };
     PROFILE_THREAD(profile, 0)->rank = -1;
@@ -50,10 +55,13 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
-    GArray *tables[] = {profile->events,          profile->functions,      profile->places,
-                        profile->threads,         profile->intervals,      profile->frames,
-                        profile->place_cells,     profile->interval_cells, profile->reported,
-                        profile->episode_sources, profile->episode_bins,   profile->notes};
+    GArray *tables[] = {profile->events,       profile->functions,
+                        profile->places,       profile->threads,
+                        profile->intervals,    profile->frames,
+                        profile->place_cells,  profile->interval_cells,
+                        profile->reported,     profile->episode_sources,
+                        profile->episode_bins, profile->notes,
+                        profile->runs,         profile->run_cells};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_array_unref(tables[i]);
     struct profile_index *index = profile->index;

@@ -24,6 +24,9 @@ enum event_state {
     EVENT_DEAD, /* opened and ran, but cannot move on this PMU */
 };
 
+/* How files and reports spell each basis and state. Both lists end with NULL. */
+extern const char *const basis_names[], *const event_state_names[];
+
 struct event {
     const char *name; /* as its source spelled it */
     const char *unit; /* NULL for a plain count */
@@ -77,14 +80,14 @@ struct amount {
     uint64_t samples;
 };
 
-/** What one event counted at (place, thread), or at (function, interval). */
+/** What one event counted at (place, thread), at (function, interval), or at (function, run). */
 struct cell {
     uint32_t event;
     union {
         uint32_t place, function;
     };
     union {
-        uint32_t thread, interval;
+        uint32_t thread, interval, run;
     };
     struct amount amount;
 };
@@ -116,6 +119,13 @@ struct note {
     const char *text;
 };
 
+/** One of the ranks or repeats that a merged profile was made from; see merge.h. */
+struct run {
+    int32_t rank;
+    const char *host;
+    double wall_seconds, user_seconds, kernel_seconds, waiting_seconds, paused_seconds;
+};
+
 struct profile {
     const char *engine; /* "replay", "counters", "timer", "gpu", or the format that was imported */
     const char *model;  /* the model whose formulas apply, or NULL */
@@ -127,6 +137,7 @@ struct profile {
     GArray *events, *functions, *places, *threads, *intervals, *frames;
     GArray *place_cells, *interval_cells; /* of struct cell */
     GArray *reported, *episode_sources, *episode_bins, *notes;
+    GArray *runs, *run_cells; /* empty unless merged; there, function 0 holds a run's totals */
 
     struct profile_index *index;
 };

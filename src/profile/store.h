@@ -3,12 +3,18 @@
 
 #include "profile/profile.h"
 
+/** Whether store_save() can be expected to work on @path. Ask before a long run. */
+bool store_check(const char *path, GError **error);
+
 /** Writes under a temporary name, then renames. The previous file stays as @path.old; on failure
- * both are left as they were. */
+ * both are left as they were. A link is followed, and a device or pipe is written to. */
 bool store_save(const struct profile *profile, const char *path, GError **error);
+
+/** The contents of the file for @profile. */
+GBytes *store_encode(const struct profile *profile, GError **error);
 
 /** Whether these first bytes of a file are those of a database. */
 bool store_recognise(const void *data, size_t size);
 
-/** Reads a profile from the bytes of its file; @name is for messages. */
+/** Reads a profile from the bytes of its file, which need not be trusted; @name is for messages. */
 struct profile *store_load(const char *name, const void *data, size_t size, GError **error);
