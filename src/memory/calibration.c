@@ -1,0 +1,194 @@
+#include "memory/calibration.h"
+
+#include "memory/cache.h"
+#include "memory/chase.h"
+#include "memory/kernels.h"
+#include "memory/trials.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* The number changes with the method, so that older figures are measured again. */
+#define CACHE_NAME "calibration-1"
+#define GROUP "calibration"
+
+#define BUFFER_BYTES (128 * MIB)
+#define SMALLEST_BUFFER (8 * MIB)
+#define SETTLE_SECONDS 0.02
+
+enum { CLOCK_TRIAL_BLOCKS = 32, CLOCK_TRIAL_MICROSECONDS = 10 };
+
+static void clock_trial(G_GNUC_UNUSED void *context)
+{
+    spend_cycles(CLOCK_TRIAL_BLOCKS);
+}
+
+double probe_hertz(unsigned microseconds)
+{
+    size_t trials = MAX(microseconds / CLOCK_TRIAL_MICROSECONDS, 3);
+    return 1e9 * CLOCK_TRIAL_BLOCKS * KERNEL_BLOCK / trials_median_ns(clock_trial, NULL, trials);
+}
+
+static double latency_ns(const struct buffer *buffer, size_t bytes)
+{
+    struct chain chain = chain_build(buffer->data, bytes, 1, CHAIN_PAGE_LOCAL);
+    chain_settle(&chain, SETTLE_SECONDS);
+    return chain_time(&chain);
+}
+
+/** For data that should fit a cache, where whatever else runs can only add to the time. */
+static double hit_latency_ns(const struct buffer *buffer, size_t bytes)
+{
+    double best = INFINITY;
+    for (int round = 0; round < 3; round++)
+        best = fmin(best, latency_ns(buffer, bytes));
+    return best;
+}
+
+/** The best of three, since neighbours come and go. */
+static bool mostly_faster(const struct buffer *buffer, size_t bytes, double ns)
+{
+    bool first = latency_ns(buffer, bytes) < ns, second = latency_ns(buffer, bytes) < ns;
+    return first == second ? first : latency_ns(buffer, bytes) < ns;
+}
+
+/** The size at which half the loads go to DRAM, given that @fits bytes stay in L3. Other cores and
+ * other tenants take their part of L3, so this is often far below its nominal size. */
+static double usable_l3(const struct buffer *buffer, size_t fits, const struct calibration *known)
+{
+    double halfway = (known->latency_ns[LEVEL_L3] + known->latency_ns[LEVEL_DRAM]) / 2;
+    while (2 * fits <= buffer->bytes && mostly_faster(buffer, 2 * fits, halfway))
+        fits *= 2;
+    if (2 * fits > buffer->bytes)
+        return fits;
+    return fits * (mostly_faster(buffer, fits * 3 / 2, halfway) ? 1.75 : 1.25);
+}
+
+enum { STREAM_TRIALS = 32, STREAM_TRIAL_BYTES = 512 << 10 };
+
+struct stream {
+    char *data;
+    size_t bytes, offset;
+};
+
+static void stream_trial(void *context)
+{
+    struct stream *stream = context;
+    kernel_function *read = kernel_set_widest()->run[ACCESS_READ];
+    for (size_t left = STREAM_TRIAL_BYTES; left > 0;) {
+        size_t piece = MIN(left, stream->bytes - stream->offset);
+        read(stream->data, stream->data + stream->offset, piece);
+        stream->offset = (stream->offset + piece) % stream->bytes;
+        left -= piece;
+    }
+}
+
+static double line_ns(const struct buffer *buffer, size_t bytes, size_t trials)
+{
+    struct stream stream = {buffer->data, bytes / KERNEL_BLOCK * KERNEL_BLOCK};
+    return trials_median_ns(stream_trial, &stream, trials) * LINE_BYTES / STREAM_TRIAL_BYTES;
+}
+
+static void measure_dram(const struct buffer *buffer, struct calibration *calibration)
+{
+    struct dram_latency dram = chase_dram(buffer->data, buffer->bytes, 3);
+    calibration->latency_ns[LEVEL_DRAM] = dram.ns;
+    /* A walk is never free, even when noise hides it. */
+    calibration->page_walk_ns = fmax(dram.page_walk_ns, calibration->latency_ns[LEVEL_L2]);
+    calibration->parallel_misses = dram.parallel_misses;
+
+    size_t bytes = MIN(buffer->bytes, STREAM_TRIALS * STREAM_TRIAL_BYTES);
+    cache_evict(buffer->data, bytes);
+    calibration->line_ns[LEVEL_DRAM] = line_ns(buffer, bytes, bytes / STREAM_TRIAL_BYTES);
+}
+
+static size_t nominal_bytes(int name, size_t otherwise)
+{
+    long bytes = sysconf(name);
+    return bytes >= (long)(8 * KIB) ? (size_t)bytes : otherwise;
+}
+
+static void measure(const struct buffer *buffer, struct calibration *calibration)
+{
+    size_t l1 = nominal_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * KIB);
+    size_t l2 = nominal_bytes(_SC_LEVEL2_CACHE_SIZE, MIB);
+    size_t inside[] = {l1 / 2, MIN(4 * l1, l2 / 2), MAX(l2 * 5 / 2, 2 * MIB)};
+    for (int level = LEVEL_L1; level < LEVEL_DRAM; level++) {
+        inside[level] = MIN(inside[level], buffer->bytes);
+        calibration->latency_ns[level] = hit_latency_ns(buffer, inside[level]);
+        calibration->line_ns[level] = line_ns(buffer, inside[level], 4 * STREAM_TRIALS);
+    }
+    calibration->hertz = probe_hertz(2000);
+    measure_dram(buffer, calibration);
+    calibration->bytes[LEVEL_L1] = l1;
+    calibration->bytes[LEVEL_L2] = l2;
+    calibration->bytes[LEVEL_L3] = usable_l3(buffer, inside[LEVEL_L3], calibration);
+    /* Without a usable L3 its figures are DRAM's, give or take the noise. */
+    for (int level = LEVEL_L3; level >= LEVEL_L1; level--) {
+        double *latency = &calibration->latency_ns[level], *line = &calibration->line_ns[level];
+        latency[0] = fmin(latency[0], latency[1]);
+        line[0] = fmin(line[0], line[1]);
+    }
+}
+
+static const struct field {
+    const char *key;
+    size_t offset, count;
+    double least, most; /* what a real machine can have */
+} fields[] = {
+    {"hertz", offsetof(struct calibration, hertz), 1, 1e7, 2e10},
+    {"bytes", offsetof(struct calibration, bytes), LEVEL_DRAM, 8 * KIB, BUFFER_BYTES},
+    {"latency_ns", offsetof(struct calibration, latency_ns), LEVEL_COUNT, 0.1, 1e4},
+    {"line_ns", offsetof(struct calibration, line_ns), LEVEL_COUNT, 0.01, 1e4},
+    {"page_walk_ns", offsetof(struct calibration, page_walk_ns), 1, 0.1, 1e4},
+    {"parallel_misses", offsetof(struct calibration, parallel_misses), 1, 1, 1e3},
+};
+
+static double *field_in(struct calibration *calibration, const struct field *field)
+{
+    return (double *)((char *)calibration + field->offset);
+}
+
+bool calibration_load(struct calibration *calibration_ret)
+{
+    g_autoptr(GKeyFile) file = cache_read(CACHE_NAME);
+    struct calibration calibration;
+    for (const struct field *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
+        double *numbers = field_in(&calibration, field);
+        if (!file || !cache_numbers(file, GROUP, field->key, field->count, numbers))
+            return false;
+        for (size_t i = 0; i < field->count; i++)
+            if (numbers[i] < field->least || numbers[i] > field->most)
+                return false;
+    }
+    *calibration_ret = calibration;
+    return true;
+}
+
+static void save(struct calibration *calibration)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    for (const struct field *field = fields; field < fields + G_N_ELEMENTS(fields); field++)
+        g_key_file_set_double_list(file, GROUP, field->key, field_in(calibration, field),
+                                   field->count);
+    cache_write(CACHE_NAME, file, NULL);
+}
+
+bool calibration_measure(struct calibration *calibration_ret, GError **error)
+{
+    /* Most of the room is left to the profiled program, which may share our cgroup. */
+    size_t bytes = MIN(BUFFER_BYTES, memory_headroom() / 4 / MIB * MIB);
+    if (bytes < SMALLEST_BUFFER)
+        return fail(error, "too little memory is free to measure the caches: %zu MB are needed",
+                    4 * SMALLEST_BUFFER / MIB);
+    /* Small pages are there on every machine, and come without waiting for compaction. */
+    AUTO_BUFFER struct buffer buffer = {0};
+    if (!buffer_init(&buffer, bytes, PAGES_SMALL, error))
+        return false;
+    buffer_touch(&buffer);
+    measure(&buffer, calibration_ret);
+    /* Figures from a cramped run must not outlive it. */
+    if (bytes == BUFFER_BYTES)
+        save(calibration_ret);
+    return true;
+}

@@ -1,0 +1,45 @@
+/* The latency probe: a cycle of pointers, one per cache line, in an order that no prefetcher can
+ * guess. Each load needs the result of the one before, so its whole latency shows. */
+#pragma once
+
+#include "memory/buffer.h"
+
+enum { CHAIN_MAX_WALKERS = 64 };
+
+enum chain_flags {
+    /* Visit several lines of each page close together, so that few loads miss the TLB. */
+    CHAIN_PAGE_LOCAL = 1,
+    /* Link only enough lines for one measurement, and evict them: every load then goes to DRAM,
+     * however large the caches are. */
+    CHAIN_COLD = 2,
+};
+
+/** The share of a random order's TLB misses that CHAIN_PAGE_LOCAL still has. */
+#define PAGE_LOCAL_MISS_SHARE (1.0 / 8)
+
+struct chain {
+    void *heads[CHAIN_MAX_WALKERS]; /* where each walker is; evenly spread at first */
+    unsigned walkers;
+    size_t lines; /* in the cycle */
+    unsigned flags;
+};
+
+/** Links the lines of @data, of which there must be at least @walkers. */
+struct chain chain_build(char *data, size_t bytes, unsigned walkers, unsigned flags);
+
+/** Walks round a few times, but for at most @seconds of CPU time, so that the caches reach their
+ * steady state. */
+void chain_settle(struct chain *chain, double seconds);
+
+/** Nanoseconds per load, with all walkers going at once. Takes 1 to 10 ms. */
+double chain_time(struct chain *chain);
+
+/** What one core sees of DRAM at @data. */
+struct dram_latency {
+    double ns;              /* without TLB misses */
+    double page_walk_ns;    /* what they add to a random load */
+    double parallel_misses; /* how many random loads it overlaps */
+};
+
+/** Takes about 20 ms for each of @rounds, and gives their median. */
+struct dram_latency chase_dram(char *data, size_t bytes, unsigned rounds);
