@@ -2,15 +2,15 @@
  * tree of metrics. Built-in models are files under models/, described in docs/models.md. */
 #pragma once
 
+#include "metrics/formula.h"
 #include "profile/profile.h"
-
-struct formula;
 
 struct model_event {
     const char *name;
     /* Words such as "event=0xa3" or "counters=0-3", as a table of key to value ("" for a bare
      * word). Only "alias" means anything here; the rest is for whoever programs the hardware. */
     GHashTable *attributes;
+    unsigned index; /* in model->events */
 };
 
 enum metric_role {
@@ -29,6 +29,11 @@ struct metric {
     GPtrArray *children;
     GPtrArray *formulas;    /* alternatives: the first that the counts allow is used */
     GHashTable *attributes; /* every key of its section, as text */
+    const char *pmu;        /* on a hybrid CPU, the part that it belongs to; otherwise NULL */
+    struct formula *contributes, *threshold; /* or NULL */
+    GPtrArray *locate;                       /* of struct model_event */
+    const char *gain;                        /* its name, if the role is METRIC_GAIN */
+    const struct metric *remedied_by;        /* the gain from fixing this node, or NULL */
 };
 
 struct model {
@@ -44,13 +49,21 @@ struct model {
 struct model *model_load(const char *name, GError **error);
 /** A model from the contents of a model file. Vendors' files are turned into this form. */
 struct model *model_create(const char *name, GKeyFile *file, GError **error);
+/** A hybrid model from @parts, which it takes over: models that each have the setting "pmu". */
+struct model *model_create_hybrid(const char *name, GPtrArray *parts, GError **error);
 void model_destroy(struct model *model);
 DEFINE_AUTOPTR(model);
+
+/** The built-in model @name as one file, with all that it inherits written out. */
+GKeyFile *model_file_load(const char *name, GError **error);
 
 /** The names of the built-in models of a @kind ("cpu", "gpu"), or of all for NULL. */
 GStrv model_names(const char *kind);
 /** The name of the built-in model whose "match" fits @identity (see host/cpu.h), or NULL. */
 char *model_name_for(const char *identity);
+
+/** @metric's id without its PMU: "retiring" for cpu_atom/retiring. */
+const char *metric_plain_id(const struct metric *metric);
 
 const char *model_setting(const struct model *model, const char *key);
 /** By id, or by any vendor's spelling; NULL if there is none. */
