@@ -9,17 +9,20 @@ struct mapping {
     uint64_t start, end, offset;
     const char *path;     /* NULL or "//anon" for code from a JIT compiler */
     const char *build_id; /* in hex; a file with another id is not used. NULL if not known */
+    uint64_t inode;       /* tells a replaced file from the mapped one; 0 if not known */
 };
 
-/** An address in a form that is the same in every process. */
+/** An address in a form that is the same in every process, and good after the process ends. */
 struct code_address {
     uint32_t module; /* 0 if nothing is mapped there */
     uint64_t offset;
 };
 
+/** The process that owns the kernel's code. A live locator needs no mappings for it. */
 #define LOCATOR_KERNEL_PID (-1)
 
-/** @live: the processes run on this machine now, so /proc/PID and this kernel's symbols apply. */
+/** @live: the processes run on this machine now, so /proc/PID and this kernel's symbols apply.
+ * Otherwise a file is used only if the mapping's build id, or else its inode, is the file's. */
 struct locator *locator_create(struct profile *profile, bool live);
 void locator_destroy(struct locator *locator);
 DEFINE_AUTOPTR(locator);
@@ -35,7 +38,8 @@ struct code_address locator_find(struct locator *locator, int32_t pid, uint64_t 
 struct code_address locator_find_in(struct locator *locator, int32_t pid,
                                     const struct mapping *mapping, uint64_t address);
 
-/** The profile's function there, never 0. Cheap enough to call for every instruction. */
+/** The profile's function there, never 0. Cheap enough to call for every instruction. A JIT may
+ * name its code only as it exits: locator_finish() then corrects places, but not call trees. */
 uint32_t locator_function(struct locator *locator, struct code_address address);
 /** The profile's place there, never 0. */
 uint32_t locator_place(struct locator *locator, struct code_address address);

@@ -1,0 +1,106 @@
+#include "symbols/address_space.h"
+
+struct address_spaces {
+    GHashTable *by_pid; /* of arrays of struct mapped, in order and apart */
+    GStringChunk *texts;
+};
+
+struct address_spaces *address_spaces_create(void)
+{
+    struct address_spaces *spaces = g_new(struct address_spaces, 1);
+    spaces->by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    spaces->texts = g_string_chunk_new(4096);
+    return spaces;
+}
+
+void address_spaces_destroy(struct address_spaces *spaces)
+{
+    g_hash_table_unref(spaces->by_pid);
+    g_string_chunk_free(spaces->texts);
+    g_free(spaces);
+}
+
+static GArray *space_of(const struct address_spaces *spaces, int32_t pid)
+{
+    return g_hash_table_lookup(spaces->by_pid, GINT_TO_POINTER(pid));
+}
+
+static struct mapped *entry(const GArray *space, unsigned index)
+{
+    return &g_array_index(space, struct mapped, index);
+}
+
+static unsigned first_ending_after(const GArray *space, uint64_t address)
+{
+    unsigned low = 0, high = space->len;
+    while (low < high) {
+        unsigned middle = (low + high) / 2;
+        if (entry(space, middle)->mapping.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Makes @address a boundary, and returns the index of the first mapping from there on. */
+static unsigned split_at(GArray *space, uint64_t address)
+{
+    unsigned index = first_ending_after(space, address);
+    if (index == space->len || entry(space, index)->mapping.start >= address)
+        return index;
+    struct mapped upper = *entry(space, index);
+    upper.mapping.offset += address - upper.mapping.start;
+    upper.mapping.start = address;
+    entry(space, index)->mapping.end = address;
+    g_array_insert_val(space, index + 1, upper);
+    return index + 1;
+}
+
+static const char *keep(struct address_spaces *spaces, const char *text)
+{
+    return text ? g_string_chunk_insert_const(spaces->texts, text) : NULL;
+}
+
+void address_spaces_map(struct address_spaces *spaces, int32_t pid, const struct mapping *mapping)
+{
+    if (mapping->start >= mapping->end)
+        return;
+    GArray *space = space_of(spaces, pid);
+    if (!space) {
+        space = g_array_new(false, false, sizeof(struct mapped));
+        g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(pid), space);
+    }
+    unsigned first = split_at(space, mapping->start);
+    unsigned after = split_at(space, mapping->end);
+    if (after > first)
+        g_array_remove_range(space, first, after - first);
+    struct mapped mapped = {*mapping};
+    mapped.mapping.path = keep(spaces, mapping->path);
+    mapped.mapping.build_id = keep(spaces, mapping->build_id);
+    g_array_insert_val(space, first, mapped);
+}
+
+void address_spaces_fork(struct address_spaces *spaces, int32_t parent, int32_t child)
+{
+    GArray *space = space_of(spaces, parent);
+    if (space)
+        g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(child), g_array_copy(space));
+    else
+        address_spaces_forget(spaces, child);
+}
+
+void address_spaces_forget(struct address_spaces *spaces, int32_t pid)
+{
+    g_hash_table_remove(spaces->by_pid, GINT_TO_POINTER(pid));
+}
+
+struct mapped *address_spaces_find(struct address_spaces *spaces, int32_t pid, uint64_t address)
+{
+    GArray *space = space_of(spaces, pid);
+    if (!space)
+        return NULL;
+    unsigned index = first_ending_after(space, address);
+    return index < space->len && entry(space, index)->mapping.start <= address ? entry(space, index)
+                                                                               : NULL;
+}

@@ -1,0 +1,22 @@
+/* Symbols that are listed as text: the kernel's kallsyms, and a JIT compiler's perf-PID.map. Both
+ * are read a piece at a time, the first because it is slow and the second because it grows. */
+#pragma once
+
+#include "symbols/symbol.h"
+
+#include <stdbool.h>
+
+enum listing_format { LISTING_KALLSYMS, LISTING_PERF_MAP };
+
+/** NULL if @path is not a regular file that can be read. Holds a descriptor. */
+struct listing *listing_open(const char *path, enum listing_format format);
+void listing_destroy(struct listing *listing);
+
+/** Reads on until @address is passed, or to the end of a perf map. */
+void listing_read_to(struct listing *listing, uint64_t address);
+
+/** Reads on if need be. Where a JIT has reused memory, the newest entry wins. */
+bool listing_find(struct listing *listing, uint64_t address, struct symbol *symbol_ret);
+
+/** Where the kernel's "_text" or "_stext" is; 0 if that is hidden, or for any other @name. */
+uint64_t listing_landmark(struct listing *listing, const char *name);

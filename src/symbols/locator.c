@@ -1,0 +1,167 @@
+#include "symbols/locator.h"
+
+#include "base/index.h"
+#include "symbols/address_space.h"
+#include "symbols/naming.h"
+
+/* What an address has been found to be. */
+struct located {
+    uint32_t function, place;
+};
+
+struct late_place {
+    uint32_t place, module;
+};
+
+struct locator {
+    struct profile *profile;
+    bool live;
+    struct modules *modules;
+    struct naming *naming;
+    struct address_spaces *told; /* by locator_map() */
+    struct address_spaces *seen; /* by locator_find_in(), whose caller may be ahead of the other */
+    struct index by_address;
+    GArray *located;
+    GArray *late_places; /* in JIT code that had no name yet */
+};
+
+struct locator *locator_create(struct profile *profile, bool live)
+{
+    struct locator *locator = g_new(struct locator, 1);
+    *locator = (struct locator){
+        .profile = profile,
+        .live = live,
+        .modules = modules_create(profile, live),
+        .naming = naming_create(profile),
+        .told = address_spaces_create(),
+        .seen = address_spaces_create(),
+        .located = g_array_new(false, true, sizeof(struct located)),
+        .late_places = g_array_new(false, false, sizeof(struct late_place)),
+    };
+    return locator;
+}
+
+void locator_destroy(struct locator *locator)
+{
+    if (!locator)
+        return;
+    naming_destroy(locator->naming);
+    modules_destroy(locator->modules);
+    address_spaces_destroy(locator->told);
+    address_spaces_destroy(locator->seen);
+    index_deinit(&locator->by_address);
+    g_array_unref(locator->located);
+    g_array_unref(locator->late_places);
+    g_free(locator);
+}
+
+void locator_map(struct locator *locator, int32_t pid, const struct mapping *mapping)
+{
+    address_spaces_map(locator->told, pid, mapping);
+}
+
+void locator_fork(struct locator *locator, int32_t parent, int32_t child)
+{
+    if (parent == child)
+        return;
+    locator_forget(locator, child);
+    address_spaces_fork(locator->told, parent, child);
+}
+
+void locator_forget(struct locator *locator, int32_t pid)
+{
+    address_spaces_forget(locator->told, pid);
+    address_spaces_forget(locator->seen, pid);
+    modules_forget(locator->modules, pid);
+}
+
+static struct code_address locate(struct locator *locator, int32_t pid, struct mapped *mapped,
+                                  uint64_t address)
+{
+    struct module *module = modules_get(locator->modules, mapped->module);
+    /* After a fork, each process compiles code of its own. */
+    if (!mapped->module || (module->kind == MODULE_JIT && module->pid != pid)) {
+        mapped->module = modules_open(locator->modules, pid, &mapped->mapping);
+        module = modules_get(locator->modules, mapped->module);
+    }
+    if (module->kind == MODULE_FILE)
+        address += mapped->mapping.offset - mapped->mapping.start;
+    /* kallsyms is slow to read, which costs least while the program is still running. */
+    if (module->kind == MODULE_KERNEL && module->listing && locator->live)
+        listing_read_to(module->listing, address);
+    return (struct code_address){mapped->module, address};
+}
+
+struct code_address locator_find(struct locator *locator, int32_t pid, uint64_t address)
+{
+    struct mapped *mapped = address_spaces_find(locator->told, pid, address);
+    if (mapped)
+        return locate(locator, pid, mapped, address);
+    if (pid != LOCATOR_KERNEL_PID)
+        return (struct code_address){0};
+    return locator_find_in(locator, pid, &(struct mapping){.end = UINT64_MAX}, address);
+}
+
+static bool same_mapping(const struct mapping *a, const struct mapping *b)
+{
+    return a->start - a->offset == b->start - b->offset && a->inode == b->inode &&
+           g_strcmp0(a->path, b->path) == 0;
+}
+
+struct code_address locator_find_in(struct locator *locator, int32_t pid,
+                                    const struct mapping *mapping, uint64_t address)
+{
+    struct mapped *mapped = address_spaces_find(locator->seen, pid, address);
+    if (!mapped || !same_mapping(&mapped->mapping, mapping)) {
+        address_spaces_map(locator->seen, pid, mapping);
+        mapped = address_spaces_find(locator->seen, pid, address);
+    }
+    return mapped ? locate(locator, pid, mapped, address) : (struct code_address){0};
+}
+
+static struct located *look_up(struct locator *locator, struct code_address address)
+{
+    GArray *all = locator->located;
+    uint32_t index = index_intern(&locator->by_address, address.module, address.offset, all->len);
+    if (index == all->len) {
+        struct module *module = modules_get(locator->modules, address.module);
+        struct located located = {
+            naming_function(locator->naming, module, module_address(module, address.offset))};
+        g_array_append_val(all, located);
+    }
+    return &g_array_index(all, struct located, index);
+}
+
+uint32_t locator_function(struct locator *locator, struct code_address address)
+{
+    return look_up(locator, address)->function;
+}
+
+uint32_t locator_place(struct locator *locator, struct code_address address)
+{
+    struct located *located = look_up(locator, address);
+    if (located->place)
+        return located->place;
+    const struct module *module = modules_get(locator->modules, address.module);
+    located->place =
+        profile_place(locator->profile, located->function, module_address(module, address.offset));
+    if (module->kind == MODULE_JIT && !naming_origin(locator->naming, located->function).named)
+        g_array_append_vals(locator->late_places,
+                            &(struct late_place){located->place, address.module}, 1);
+    return located->place;
+}
+
+static void name_late_places(struct locator *locator)
+{
+    for (unsigned i = 0; i < locator->late_places->len; i++) {
+        struct late_place late = g_array_index(locator->late_places, struct late_place, i);
+        struct place *place = PROFILE_PLACE(locator->profile, late.place);
+        place->function = naming_function(
+            locator->naming, modules_get(locator->modules, late.module), place->address);
+    }
+}
+
+void locator_finish(struct locator *locator)
+{
+    name_late_places(locator);
+}

@@ -1,0 +1,53 @@
+/* A module: one body of code that processes map, with whatever names its functions. */
+#pragma once
+
+#include "symbols/elf_symbols.h"
+#include "symbols/listing.h"
+#include "symbols/locator.h"
+
+enum module_kind {
+    MODULE_UNKNOWN, /* nothing is known to be mapped */
+    MODULE_FILE,    /* offsets are in the file */
+    MODULE_JIT,     /* offsets are addresses */
+    MODULE_KERNEL,  /* the same */
+};
+
+struct module {
+    enum module_kind kind;
+    const char *name; /* the profile's text for it */
+
+    struct elf_file *file;  /* NULL if the one that was mapped cannot be had */
+    struct elf_file *debug; /* the separate debug file, or NULL */
+    struct elf_symbols *symbols;
+    bool overwritten;
+
+    struct listing *listing;
+    uint64_t listing_shift; /* how far the kernel has moved since the addresses were taken */
+    int32_t pid;            /* that a JIT runs in */
+    time_t born;            /* when that process started; 0 if not known */
+    char *perf_map;         /* its path while the process runs, or NULL */
+};
+
+/** The modules of one profile. Module 0 is the unknown one. */
+struct modules *modules_create(struct profile *profile, bool live);
+void modules_destroy(struct modules *modules);
+
+uint32_t modules_count(const struct modules *modules);
+struct module *modules_get(const struct modules *modules, uint32_t id);
+
+/** The module behind @mapping, which is opened if it is new. */
+uint32_t modules_open(struct modules *modules, int32_t pid, const struct mapping *mapping);
+
+/** Makes sure that a later process with the id @pid gets a JIT module of its own. */
+void modules_forget(struct modules *modules, int32_t pid);
+
+/** The module's file, or NULL if there is none that is safe to read. */
+const struct elf_file *module_file(struct module *module);
+
+/** The address of @offset as objdump shows it. */
+uint64_t module_address(const struct module *module, uint64_t offset);
+
+bool module_find_symbol(struct module *module, uint64_t address, struct symbol *symbol_ret);
+
+/** A short name, such as "libz.so.1". */
+const char *module_short_name(struct module *module);

@@ -1,0 +1,19 @@
+/* Gives each symbol a function in the profile, under the shortest name that is its own. */
+#pragma once
+
+#include "symbols/module.h"
+
+/** Where a function's code is. */
+struct origin {
+    struct module *module; /* NULL for a function that was not made here */
+    uint64_t start, end;   /* both 0 for the rest of a module, which has no symbol */
+    bool named;
+};
+
+struct naming *naming_create(struct profile *profile);
+void naming_destroy(struct naming *naming);
+
+/** The function at @address, as objdump shows it. Never 0. */
+uint32_t naming_function(struct naming *naming, struct module *module, uint64_t address);
+
+struct origin naming_origin(const struct naming *naming, uint32_t function);
