@@ -1,2 +1,2 @@
-# zlib, which libdw depends on already, checks the CRC of a debug link.
-target_link_libraries(library PUBLIC z)
+# Debug sections are unpacked with libdeflate, which is several times faster than libelf's zlib.
+target_link_libraries(library PUBLIC deflate)

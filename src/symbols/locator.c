@@ -2,7 +2,7 @@
 
 #include "base/index.h"
 #include "symbols/address_space.h"
-#include "symbols/naming.h"
+#include "symbols/describe.h"
 
 /* What an address has been found to be. */
 struct located {
@@ -119,12 +119,17 @@ struct code_address locator_find_in(struct locator *locator, int32_t pid,
     return mapped ? locate(locator, pid, mapped, address) : (struct code_address){0};
 }
 
+struct module *locator_module(const struct locator *locator, struct code_address address)
+{
+    return modules_get(locator->modules, address.module);
+}
+
 static struct located *look_up(struct locator *locator, struct code_address address)
 {
     GArray *all = locator->located;
     uint32_t index = index_intern(&locator->by_address, address.module, address.offset, all->len);
     if (index == all->len) {
-        struct module *module = modules_get(locator->modules, address.module);
+        struct module *module = locator_module(locator, address);
         struct located located = {
             naming_function(locator->naming, module, module_address(module, address.offset))};
         g_array_append_val(all, located);
@@ -142,7 +147,7 @@ uint32_t locator_place(struct locator *locator, struct code_address address)
     struct located *located = look_up(locator, address);
     if (located->place)
         return located->place;
-    const struct module *module = modules_get(locator->modules, address.module);
+    const struct module *module = locator_module(locator, address);
     located->place =
         profile_place(locator->profile, located->function, module_address(module, address.offset));
     if (module->kind == MODULE_JIT && !naming_origin(locator->naming, located->function).named)
@@ -164,4 +169,5 @@ static void name_late_places(struct locator *locator)
 void locator_finish(struct locator *locator)
 {
     name_late_places(locator);
+    describe_profile(locator->profile, locator->naming);
 }

@@ -20,6 +20,7 @@ struct modules {
 static void module_destroy(void *pointer)
 {
     struct module *module = pointer;
+    frame_rules_destroy(module->frame_rules);
     elf_symbols_destroy(module->symbols);
     elf_file_destroy(module->file);
     elf_file_destroy(module->debug);
@@ -57,11 +58,6 @@ void modules_destroy(struct modules *modules)
     g_hash_table_unref(modules->ids);
     g_hash_table_unref(modules->builds);
     g_free(modules);
-}
-
-uint32_t modules_count(const struct modules *modules)
-{
-    return modules->all->len;
 }
 
 struct module *modules_get(const struct modules *modules, uint32_t id)
@@ -294,4 +290,16 @@ const char *module_short_name(struct module *module)
         module->name[0] == '/' && module_file(module) ? elf_file_soname(module->file) : NULL;
     const char *slash = strrchr(module->name, '/');
     return soname ?: slash ? slash + 1 : module->name;
+}
+
+const struct frame_rule *module_frame_rule(struct module *module, uint64_t offset)
+{
+    uint64_t address = module_address(module, offset);
+    const struct frame_rule *rule =
+        module->frame_rules ? frame_rules_recall(module->frame_rules, address) : NULL;
+    if (rule || !module_file(module))
+        return rule ?: &frame_pointer_rule;
+    if (!module->frame_rules)
+        module->frame_rules = frame_rules_create(module->file);
+    return frame_rules_read(module->frame_rules, address);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_symbols.h"
+#include "symbols/frame_rules.h"
 #include "symbols/listing.h"
 #include "symbols/locator.h"
 
@@ -19,6 +20,7 @@ struct module {
     struct elf_file *file;  /* NULL if the one that was mapped cannot be had */
     struct elf_file *debug; /* the separate debug file, or NULL */
     struct elf_symbols *symbols;
+    struct frame_rules *frame_rules; /* NULL until a stack is unwound */
     bool overwritten;
 
     struct listing *listing;
@@ -32,7 +34,6 @@ struct module {
 struct modules *modules_create(struct profile *profile, bool live);
 void modules_destroy(struct modules *modules);
 
-uint32_t modules_count(const struct modules *modules);
 struct module *modules_get(const struct modules *modules, uint32_t id);
 
 /** The module behind @mapping, which is opened if it is new. */
@@ -51,3 +52,8 @@ bool module_find_symbol(struct module *module, uint64_t address, struct symbol *
 
 /** A short name, such as "libz.so.1". */
 const char *module_short_name(struct module *module);
+
+/** How to unwind from the instruction at @offset. */
+const struct frame_rule *module_frame_rule(struct module *module, uint64_t offset);
+
+struct module *locator_module(const struct locator *locator, struct code_address address);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 #include <elfutils/libdwelf.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -51,7 +51,8 @@ static struct elf_file *follow_debug_link(const struct elf_file *file, const cha
             g_strconcat(root, folders[i].before, folder, folders[i].after, name, NULL);
         g_autoptr(elf_file) debug = elf_file_open(candidate, file->build_id);
         if (debug && debug->status.st_ino != file->status.st_ino &&
-            (file->build_id || crc32_z(0, debug->bytes.data, debug->bytes.size) == checksum))
+            (file->build_id ||
+             libdeflate_crc32(0, debug->bytes.data, debug->bytes.size) == checksum))
             return g_steal_pointer(&debug);
     }
     return NULL;

@@ -1,0 +1,230 @@
+#include "symbols/describe.h"
+
+#include "symbols/advice.h"
+#include "symbols/debug_info.h"
+#include "symbols/heat.h"
+#include "symbols/instruction.h"
+#include "symbols/source_text.h"
+
+/* The least heat at which each step is worth its time. */
+#define MODULE_WORTH_OPENING 0.005
+#define FUNCTION_WORTH_LINES 0.001
+#define FUNCTION_WORTH_LISTING 0.005
+#define PLACE_WORTH_NEIGHBOURS 0.001
+
+enum {
+    SMALL_FILE = 1 << 20, /* which is described in full, hot or not */
+    LONGEST_WHOLE_LISTING = 600,
+    LONGEST_DECODED_FUNCTION = 1 << 20,
+    NEIGHBOURS = 6,
+    MOST_ADDED_PLACES = 6000,
+};
+
+/* The functions of one module, hottest first. */
+struct module_work {
+    struct module *module;
+    GArray *functions;
+    double heat;
+    struct module_shares shares;
+};
+
+struct describer {
+    struct profile *profile;
+    const struct naming *naming;
+    struct heat heat;
+    uint32_t counted_places; /* later ones were added as neighbours */
+    GPtrArray *places;       /* for each function, an array of its places, or NULL */
+    struct source_texts *sources;
+};
+
+static GArray *places_of(const struct describer *describer, uint32_t function)
+{
+    return g_ptr_array_index(describer->places, function);
+}
+
+static void array_destroy(void *array)
+{
+    if (array)
+        g_array_unref(array);
+}
+
+static GPtrArray *group_places(const struct profile *profile)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func(array_destroy);
+    g_ptr_array_set_size(groups, profile->functions->len);
+    for (uint32_t place = 1; place < profile->places->len; place++) {
+        void **group = &groups->pdata[PROFILE_PLACE(profile, place)->function];
+        if (!*group)
+            *group = g_array_new(false, false, sizeof(uint32_t));
+        g_array_append_val(*group, place);
+    }
+    return groups;
+}
+
+static GArray *decode_function(const struct origin *origin)
+{
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    uint64_t end = MIN(origin->end, origin->start + LONGEST_DECODED_FUNCTION);
+    unsigned length;
+    for (uint64_t at = origin->start;
+         at < end && (length = instruction_length(origin->module->file, at)); at += length)
+        g_array_append_val(addresses, at);
+    return addresses;
+}
+
+static void add_places(struct describer *describer, uint32_t function, const GArray *addresses,
+                       unsigned from, unsigned to)
+{
+    for (unsigned i = from; i < MIN(to, addresses->len); i++) {
+        uint32_t fresh = describer->profile->places->len;
+        if (profile_place(describer->profile, function, g_array_index(addresses, uint64_t, i)) ==
+            fresh)
+            g_array_append_val(places_of(describer, function), fresh);
+    }
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+/* Adds the whole of a short function, or else the instructions around its hot places. */
+static void add_neighbours(struct describer *describer, uint32_t function)
+{
+    struct origin origin = naming_origin(describer->naming, function);
+    g_autoptr(GArray) addresses = decode_function(&origin);
+    unsigned added = describer->profile->places->len - describer->counted_places;
+    if (addresses->len <= LONGEST_WHOLE_LISTING && added < MOST_ADDED_PLACES) {
+        add_places(describer, function, addresses, 0, addresses->len);
+        return;
+    }
+    const GArray *places = places_of(describer, function);
+    for (unsigned i = 0, count = places->len; i < count; i++) {
+        uint32_t place = g_array_index(places, uint32_t, i);
+        unsigned index;
+        if (describer->heat.places[place] >= PLACE_WORTH_NEIGHBOURS &&
+            g_array_binary_search(addresses, &PROFILE_PLACE(describer->profile, place)->address,
+                                  compare_addresses, &index))
+            add_places(describer, function, addresses, index - MIN(index, NEIGHBOURS),
+                       index + NEIGHBOURS + 1);
+    }
+}
+
+static void describe_line(struct describer *describer, struct debug_info *info, struct place *place,
+                          bool with_text)
+{
+    struct profile *profile = describer->profile;
+    struct source_position position = debug_info_at(info, place->address);
+    place->file = profile_text(profile, position.file);
+    place->line = position.line;
+    if (position.inlined) {
+        g_autofree char *name = symbol_short_name(&(struct symbol){.name = position.inlined});
+        place->inlined = profile_text(profile, name);
+    }
+    if (with_text && position.file)
+        place->source = profile_text(
+            profile, source_texts_line(describer->sources, position.file, position.line));
+}
+
+static void describe_function(struct describer *describer, struct debug_info *info,
+                              uint32_t function, bool hot)
+{
+    struct profile *profile = describer->profile;
+    struct origin origin = naming_origin(describer->naming, function);
+    if (info && origin.end && (hot || debug_info_has_read(info, origin.start))) {
+        struct source_position position = debug_info_function(info, origin.start);
+        PROFILE_FUNCTION(profile, function)->file = profile_text(profile, position.file);
+        PROFILE_FUNCTION(profile, function)->line = position.line;
+    }
+    const GArray *places = places_of(describer, function);
+    for (unsigned i = 0; places && i < places->len; i++) {
+        struct place *place = PROFILE_PLACE(profile, g_array_index(places, uint32_t, i));
+        if (!place->address)
+            continue;
+        if (info && (hot || debug_info_has_read(info, place->address)))
+            describe_line(describer, info, place, hot);
+        g_autofree char *text = hot ? instruction_text(origin.module, place->address) : NULL;
+        place->instruction = profile_text(profile, text);
+    }
+}
+
+static void describe_module(struct describer *describer, struct module_work *work)
+{
+    const struct elf_file *file = module_file(work->module);
+    if (!file)
+        return;
+    const struct elf_file *debug = work->module->debug ?: file;
+    bool small = debug->bytes.size < SMALL_FILE;
+    if (!small && work->heat < MODULE_WORTH_OPENING)
+        return;
+    g_autoptr(debug_info) info = debug_info_create(debug);
+    work->shares.lacks_lines = !info;
+    for (unsigned i = 0; i < work->functions->len; i++) {
+        uint32_t function = g_array_index(work->functions, uint32_t, i);
+        double heat = describer->heat.functions[function];
+        if (heat >= FUNCTION_WORTH_LISTING)
+            add_neighbours(describer, function);
+        describe_function(describer, info, function,
+                          heat >= FUNCTION_WORTH_LINES || (small && info));
+    }
+}
+
+static int hottest_first(const void *a, const void *b, void *heats)
+{
+    double left = ((const double *)heats)[*(const uint32_t *)a];
+    double right = ((const double *)heats)[*(const uint32_t *)b];
+    return (left < right) - (left > right);
+}
+
+static void module_work_destroy(void *pointer)
+{
+    struct module_work *work = pointer;
+    g_array_unref(work->functions);
+    g_free(work);
+}
+
+/* The modules, in the order of their hottest functions. */
+static GPtrArray *plan_work(const struct describer *describer)
+{
+    g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t function = 1; function < describer->profile->functions->len; function++)
+        if (naming_origin(describer->naming, function).module)
+            g_array_append_val(order, function);
+    g_array_sort_with_data(order, hottest_first, describer->heat.functions);
+
+    GPtrArray *plan = g_ptr_array_new_with_free_func(module_work_destroy);
+    g_autoptr(GHashTable) by_module = g_hash_table_new(NULL, NULL);
+    for (unsigned i = 0; i < order->len; i++) {
+        uint32_t function = g_array_index(order, uint32_t, i);
+        struct origin origin = naming_origin(describer->naming, function);
+        struct module_work *work = g_hash_table_lookup(by_module, origin.module);
+        if (!work) {
+            work = g_new(struct module_work, 1);
+            *work = (struct module_work){origin.module, g_array_new(false, false, sizeof function)};
+            g_hash_table_insert(by_module, origin.module, work);
+            g_ptr_array_add(plan, work);
+        }
+        g_array_append_val(work->functions, function);
+        work->heat += describer->heat.functions[function];
+        work->shares.all += describer->heat.time[function];
+        work->shares.unnamed += origin.named ? 0 : describer->heat.time[function];
+    }
+    return plan;
+}
+
+void describe_profile(struct profile *profile, const struct naming *naming)
+{
+    g_autoptr(GPtrArray) places = group_places(profile);
+    g_autoptr(source_texts) sources = source_texts_create();
+    struct describer describer = {profile, naming, .counted_places = profile->places->len,
+                                  .places = places, .sources = sources};
+    heat_init(&describer.heat, profile);
+    g_autoptr(GPtrArray) plan = plan_work(&describer);
+    for (unsigned i = 0; i < plan->len; i++) {
+        struct module_work *work = g_ptr_array_index(plan, i);
+        describe_module(&describer, work);
+        advise_on_module(profile, work->module, work->shares);
+    }
+    heat_deinit(&describer.heat);
+}

@@ -1,0 +1,7 @@
+/* Gives the places and functions that matter their lines and text, so that a stored profile can be
+ * annotated on any machine. */
+#pragma once
+
+#include "symbols/naming.h"
+
+void describe_profile(struct profile *profile, const struct naming *naming);
