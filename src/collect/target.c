@@ -88,16 +88,17 @@ bool target_enables_itself(const struct target *target)
     return target->process && target->process->started;
 }
 
-int target_open_event(const struct target *target, struct perf_event_attr *attr, int task, int cpu,
-                      int group)
+int target_open_event(const struct target *target, const struct perf_event_attr *attr, int task,
+                      int cpu, int group)
 {
-    attr->size = sizeof *attr;
-    attr->inherit = target->process != NULL;
-    attr->disabled = group < 0;
-    attr->enable_on_exec = group < 0 && target_enables_itself(target);
-    attr->use_clockid = true;
-    attr->clockid = CLOCK_MONOTONIC;
-    return kernel->perf_event_open(attr, task, cpu, group,
+    struct perf_event_attr whole = *attr;
+    whole.size = sizeof whole;
+    whole.inherit = target->process != NULL;
+    whole.enable_on_exec = group < 0 && !attr->disabled && target_enables_itself(target);
+    whole.disabled = group < 0;
+    whole.use_clockid = true;
+    whole.clockid = CLOCK_MONOTONIC;
+    return kernel->perf_event_open(&whole, task, cpu, group,
                                    target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 

@@ -34,12 +34,12 @@ struct target *target_create(const struct target_options *options, GError **erro
 void target_destroy(struct target *target);
 DEFINE_AUTOPTR(target);
 
-/** Opens @attr for one task on @cpu, or on any with -1, after setting its size, clock and
+/** Opens @attr for one task on @cpu, or on any with -1, with the right size, clock and
  * inheritance. A group leader is disabled: the kernel enables it at exec if
- * target_enables_itself(), and otherwise the caller does. -1 and errno on failure; ESRCH only means
- * that this thread has ended. */
-int target_open_event(const struct target *target, struct perf_event_attr *attr, int task, int cpu,
-                      int group);
+ * target_enables_itself() and @attr does not say disabled, and otherwise the caller does. -1 and
+ * errno on failure; ESRCH only means that this thread has ended. */
+int target_open_event(const struct target *target, const struct perf_event_attr *attr, int task,
+                      int cpu, int group);
 bool target_enables_itself(const struct target *target);
 
 /** Starts the clock and lets the command run. */

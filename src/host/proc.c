@@ -29,11 +29,15 @@ bool task_status_read(pid_t tid, struct task_status *status_ret)
         .pid = atoi(after(text, "\nTgid:")),
         .tracer = atoi(after(text, "\nTracerPid:")),
         .threads = atoi(after(text, "\nThreads:")),
-        .pending = mask(text, "\nSigPnd:") | mask(text, "\nShdPnd:"),
+        .virtual_bytes = g_ascii_strtoull(after(text, "\nVmSize:"), NULL, 10) * 1024,
+        .thread_pending = mask(text, "\nSigPnd:"),
+        .process_pending = mask(text, "\nShdPnd:"),
         .blocked = mask(text, "\nSigBlk:"),
         .ignored = mask(text, "\nSigIgn:"),
         .caught = mask(text, "\nSigCgt:"),
     };
+    status_ret->ignored |= ~status_ret->caught & (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) |
+                                                  SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH));
     const char *name = after(text, "Name:\t");
     memcpy(status_ret->name, name, MIN(strcspn(name, "\n"), sizeof status_ret->name - 1));
     return true;

@@ -17,13 +17,20 @@ struct stop {
 enum stop_outcome {
     STOP_MADE,
     STOP_MISSED, /* it slept, ended or took a signal first: try another time */
-    STOP_DENIED, /* it cannot be traced; the error gives the cause and the remedy */
+    STOP_DENIED, /* this process cannot be traced; the error gives the cause and the remedy */
 };
 
+/** Forks the helper that does the tracing. The first stop would, but it costs less early on. */
+void stop_prepare(void);
+
 /** Stops @tid of process @pid as soon as it runs user code, waiting at most @timeout_ms for that.
- * The thread that calls this must also call stop_resume(). */
+ * Call stop_resume() after STOP_MADE; a thread that is held for seconds is let go regardless. */
 enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop *stop_ret,
                               GError **error);
+
+/** The same, but it tries once, and does not wait for a thread that sleeps. */
+enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *stop_ret,
+                                      GError **error);
 
 /** Copies the stopped thread's XSAVE image, in the standard format. Returns its size, or 0. */
 size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size);

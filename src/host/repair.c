@@ -1,0 +1,245 @@
+#include "host/repair.h"
+
+#ifdef __x86_64__
+
+#include "host/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514, /* the kernel restarts the call, unless a handler runs */
+    SYSCALL_LENGTH = 2,
+    LARGEST_TRANSFER = 0x7ffff000,
+};
+
+enum shape {
+    BUFFER,  /* (fd, buffer, size, ...) */
+    VECTOR,  /* (fd, iovecs, count) */
+    MESSAGE, /* (fd, msghdr, flags) */
+    RANDOM,  /* (buffer, size, flags) */
+    FILE_TO, /* (fd, file, offset, size) */
+    OPAQUE,  /* may come back partly done, and cannot be continued */
+};
+
+static const struct transfer {
+    long call;
+    enum shape shape;
+    bool reads;
+    long plain_call; /* moves one buffer of a VECTOR or MESSAGE */
+} transfers[] = {
+    {SYS_write, BUFFER},
+    {SYS_sendto, BUFFER},
+    {SYS_read, BUFFER, .reads = true},
+    {SYS_recvfrom, BUFFER, .reads = true},
+    {SYS_writev, VECTOR, .plain_call = SYS_write},
+    {SYS_readv, VECTOR, .reads = true, .plain_call = SYS_read},
+    {SYS_sendmsg, MESSAGE, .plain_call = SYS_sendto},
+    {SYS_recvmsg, MESSAGE, .reads = true, .plain_call = SYS_recvfrom},
+    {SYS_getrandom, RANDOM},
+    {SYS_sendfile, FILE_TO},
+    {SYS_splice, OPAQUE},
+    {SYS_pwritev2, OPAQUE},
+    {SYS_sendmmsg, OPAQUE},
+    {SYS_recvmmsg, OPAQUE},
+    {SYS_io_getevents, OPAQUE},
+    {SYS_io_pgetevents, OPAQUE},
+    {SYS_io_uring_enter, OPAQUE},
+    {SYS_ioctl, OPAQUE},
+};
+
+static const struct transfer *find_transfer(long call)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(transfers); i++)
+        if (transfers[i].call == call)
+            return &transfers[i];
+    return NULL;
+}
+
+bool repair_in_call(const struct user_regs_struct *registers)
+{
+    return (long)registers->orig_rax >= 0;
+}
+
+static bool peek(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+    struct iovec ours = {buffer, size}, theirs = {(void *)address, size};
+    return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+static bool is_blocking(pid_t tid, int fd)
+{
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
+    g_autofree char *info = proc_text(tid, name);
+    const char *flags = info ? strstr(info, "flags:") : NULL;
+    return flags && !(strtol(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+}
+
+/* /dev/zero, /dev/urandom and their kin fill the whole buffer, unless a signal is pending. */
+static bool is_endless(const struct stat *file)
+{
+    enum { MEMORY_DEVICES = 1 };
+    return S_ISCHR(file->st_mode) && file->st_rdev >> 8 == MEMORY_DEVICES;
+}
+
+static uint64_t socket_flags(const struct transfer *transfer, const struct user_regs_struct *call)
+{
+    if (transfer->shape == MESSAGE)
+        return call->rdx;
+    return transfer->call == SYS_sendto || transfer->call == SYS_recvfrom ? call->r10 : 0;
+}
+
+/* Whether, left alone, the call would not have returned before it had moved everything. */
+static bool moves_everything(pid_t tid, const struct transfer *transfer,
+                             const struct user_regs_struct *call)
+{
+    if (transfer->shape == RANDOM)
+        return true;
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)call->rdi);
+    struct stat file;
+    uint64_t flags = socket_flags(transfer, call);
+    if (stat(path, &file) < 0 || flags & (MSG_DONTWAIT | MSG_PEEK))
+        return false;
+    if (is_endless(&file))
+        return true;
+    if (transfer->shape == FILE_TO && S_ISFIFO(file.st_mode))
+        return false;
+    if (transfer->shape != FILE_TO && (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode)))
+        return false;
+    return (!transfer->reads || flags & MSG_WAITALL) && is_blocking(tid, call->rdi);
+}
+
+/* Points @next at what is left of the first buffer that @done bytes do not cover. */
+static bool aim_at_buffer(pid_t tid, uint64_t vector, uint64_t count, uint64_t done,
+                          struct user_regs_struct *next)
+{
+    for (struct iovec part; count-- && peek(tid, vector, &part, sizeof part);
+         vector += sizeof part) {
+        if (done < part.iov_len) {
+            next->rsi = (uint64_t)part.iov_base + done;
+            next->rdx = part.iov_len - done;
+            return true;
+        }
+        done -= part.iov_len;
+    }
+    return false;
+}
+
+static bool advance(unsigned long long *buffer, unsigned long long *size, uint64_t done)
+{
+    if (done >= *size)
+        return false;
+    *buffer += done;
+    *size -= done;
+    return true;
+}
+
+/* Turns @next, a copy of @call, into the arguments for what is left. False if nothing is. */
+static bool aim_at_rest(pid_t tid, const struct transfer *transfer,
+                        const struct user_regs_struct *call, struct user_regs_struct *next)
+{
+    struct msghdr message;
+    switch (transfer->shape) {
+    case BUFFER:
+        return advance(&next->rsi, &next->rdx, call->rax);
+    case RANDOM:
+        return advance(&next->rdi, &next->rsi, call->rax);
+    case FILE_TO:
+        return advance(&(unsigned long long){0}, &next->r10, call->rax);
+    case VECTOR:
+        return aim_at_buffer(tid, call->rsi, call->rdx, call->rax, next);
+    case MESSAGE:
+        next->r10 = call->rdx;
+        next->r8 = next->r9 = 0;
+        return peek(tid, call->rsi, &message, sizeof message) &&
+               aim_at_buffer(tid, (uint64_t)message.msg_iov, message.msg_iovlen, call->rax, next);
+    default:
+        return false;
+    }
+}
+
+/* Makes the thread's next instruction a call that moves more of what @call asked for. */
+static bool continue_transfer(pid_t tid, const struct user_regs_struct *call)
+{
+    const struct transfer *transfer = find_transfer(call->orig_rax);
+    struct user_regs_struct next = *call;
+    if (!transfer || (long)call->rax <= 0 || call->rax >= LARGEST_TRANSFER ||
+        !aim_at_rest(tid, transfer, call, &next) || !moves_everything(tid, transfer, call))
+        return false;
+    next.rax = transfer->shape == VECTOR || transfer->shape == MESSAGE ? transfer->plain_call
+                                                                       : transfer->call;
+    next.orig_rax = -1;
+    next.rip -= SYSCALL_LENGTH;
+    return ptrace(PTRACE_SETREGS, tid, NULL, &next) == 0;
+}
+
+void repair_begin(struct repair *repair, pid_t tid)
+{
+    struct user_regs_struct *call = &repair->result;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, call) < 0 || !repair_in_call(call))
+        return;
+    /* close() has released its descriptor even when it says EINTR. */
+    if ((long)call->rax == -EINTR && call->orig_rax != SYS_close) {
+        call->rax = -ERESTARTNOHAND;
+        ptrace(PTRACE_SETREGS, tid, NULL, call);
+    }
+    repair->entered = false;
+    repair->active = continue_transfer(tid, call);
+}
+
+void repair_step(struct repair *repair, pid_t tid)
+{
+    struct user_regs_struct now;
+    repair->entered = !repair->entered;
+    if (repair->entered || ptrace(PTRACE_GETREGS, tid, NULL, &now) < 0)
+        return;
+    long moved = now.rax;
+    if (moved > 0)
+        repair->result.rax += moved;
+    bool woken = moved == -EINTR || moved == -ERESTARTSYS;
+    if (!(moved > 0 || woken) || !continue_transfer(tid, &repair->result))
+        repair_end(repair, tid);
+}
+
+void repair_end(struct repair *repair, pid_t tid)
+{
+    if (repair->active)
+        ptrace(PTRACE_SETREGS, tid, NULL, &repair->result);
+    repair->active = false;
+}
+
+/* The call in which @tid sleeps; negative if it runs, or sleeps outside any. */
+static long sleeping_call(pid_t tid)
+{
+    g_autofree char *text = proc_text(tid, "syscall");
+    return text && g_ascii_isdigit(*text) ? atol(text) : -1;
+}
+
+enum wake_cost repair_wake_cost(pid_t tid)
+{
+    long call = sleeping_call(tid);
+    const struct transfer *transfer = find_transfer(call);
+    if (call >= 0 && (!transfer || call == SYS_read || call == SYS_readv))
+        return WAKE_FREE;
+    return transfer && transfer->shape == OPAQUE ? WAKE_PAST_REPAIR : WAKE_NEEDS_REPAIR;
+}
+
+bool repair_sleeps_lightly(pid_t tid)
+{
+    static const long resumed[] = {
+        SYS_futex,    SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,  SYS_ppoll, SYS_select,
+        SYS_pselect6, SYS_wait4,     SYS_waitid,          SYS_pause, SYS_read};
+    long call = sleeping_call(tid);
+    for (size_t i = 0; i < G_N_ELEMENTS(resumed); i++)
+        if (call == resumed[i])
+            return false;
+    return call >= 0;
+}
+
+#endif

@@ -1,0 +1,254 @@
+#include "host/stop.h"
+
+#include "base/clock.h"
+#include "host/kernel.h"
+#include "host/proc.h"
+#include "host/process.h"
+#include "host/tracer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+
+enum { RETRY_US = 250 };
+
+struct stop_private {
+    int socket;
+    struct tracer_reply reply;
+};
+
+#ifdef __x86_64__
+
+#define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
+
+/* A message of one byte that carries a descriptor. */
+struct parcel {
+    struct msghdr message;
+    struct iovec vector;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct cmsghdr *parcel_init(struct parcel *parcel)
+{
+    *parcel = (struct parcel){.vector = {&parcel->byte, 1}};
+    parcel->message = (struct msghdr){.msg_iov = &parcel->vector,
+                                      .msg_iovlen = 1,
+                                      .msg_control = parcel->control,
+                                      .msg_controllen = sizeof parcel->control};
+    return (struct cmsghdr *)parcel->control;
+}
+
+static void serve_as_helper(int socket)
+{
+    /* Ctrl-Z, or a kill of whystall's process group, must not catch it with a thread held. */
+    setsid();
+    for (;;) {
+        struct parcel parcel;
+        struct cmsghdr *header = parcel_init(&parcel);
+        if (recvmsg(socket, &parcel.message, 0) <= 0)
+            break;
+        int fd;
+        memcpy(&fd, CMSG_DATA(header), sizeof fd);
+        if (parcel.message.msg_controllen)
+            tracer_spawn(fd);
+    }
+    tracer_wait_for_all();
+}
+
+static int helper_socket(void)
+{
+    static gsize started;
+    static int socket;
+    if (g_once_init_enter(&started)) {
+        socket = process_fork_helper("stall-tracer", serve_as_helper);
+        g_once_init_leave(&started, 1);
+    }
+    return socket;
+}
+
+void stop_prepare(void)
+{
+    helper_socket();
+}
+
+static void hand_to_helper(int fd)
+{
+    struct parcel parcel;
+    struct cmsghdr *header = parcel_init(&parcel);
+    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    sendmsg(helper_socket(), &parcel.message, MSG_NOSIGNAL);
+    close(fd);
+}
+
+static void ask(void (*hand_over)(int), struct tracer_request request, struct stop_private *stop)
+{
+    int ends[2];
+    fd_clear(&stop->socket);
+    stop->reply.outcome = STOP_MISSED;
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    stop->socket = ends[0];
+    send(stop->socket, &request, sizeof request, MSG_NOSIGNAL);
+    hand_over(ends[1]);
+    TEMP_FAILURE_RETRY(recv(stop->socket, &stop->reply, sizeof stop->reply, 0));
+}
+
+static bool is_32_bit(pid_t tid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    unsigned char identity[EI_NIDENT];
+    return read(fd, identity, sizeof identity) == sizeof identity &&
+           identity[EI_CLASS] == ELFCLASS32;
+}
+
+static bool environment_holds(pid_t tid, const char *text)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", tid);
+    g_autofree char *environment = NULL;
+    size_t size;
+    return g_file_get_contents(path, &environment, &size, NULL) &&
+           memmem(environment, size, text, strlen(text));
+}
+
+/* LeakSanitizer traces its own program at exit, and fails it if another tracer is there. It is
+ * known by the terabytes that it reserves at fixed addresses. */
+static bool checks_leaks(pid_t tid, const struct task_status *status)
+{
+    if (status->virtual_bytes < UINT64_C(1) << 41)
+        return false;
+    g_autofree char *maps = proc_text(tid, "maps");
+    return maps && (strstr(maps, "\n600000000000-") || strstr(maps, "\n500000000000-")) &&
+           !environment_holds(tid, "detect_leaks=0");
+}
+
+static bool is_our_tracer(pid_t tid)
+{
+    struct task_status tracer;
+    return !task_status_read(tid, &tracer) || tracer.pid == getpid() ||
+           g_str_equal(tracer.name, "stall-tracer");
+}
+
+static bool check_traceable(pid_t tid, const struct task_status *status, GError **error)
+{
+    if (status->tracer && !is_our_tracer(status->tracer))
+        return fail(error, "a debugger or tracer is attached to %s; run it without one",
+                    status->name);
+    if (is_32_bit(tid))
+        return fail(error, "%s is a 32-bit program; build it for 64 bits", status->name);
+    if (checks_leaks(tid, status))
+        return fail(error,
+                    "%s has a leak sanitizer, which a trace would break; build it without one, "
+                    "or set ASAN_OPTIONS=detect_leaks=0",
+                    status->name);
+    return true;
+}
+
+static void explain_denial(pid_t tid, const char *name, GError **error)
+{
+    long long scope = kernel_number(YAMA_SCOPE, 0);
+    g_autofree char *memory = g_strdup_printf("/proc/%d/auxv", tid);
+    AUTO_CLOSE int readable = open(memory, O_RDONLY | O_CLOEXEC);
+    if (readable < 0)
+        error_set(error, 0,
+                  "%s is setuid, undumpable or another user's, so it cannot be traced; "
+                  "run whystall as root",
+                  name);
+    else if (scope > 0)
+        error_set(error, 0,
+                  "Yama's ptrace_scope is %lld, which forbids tracing %s; "
+                  "run sysctl kernel.yama.ptrace_scope=0%s",
+                  scope, name, scope > 2 ? " after a reboot" : "");
+    else
+        error_set(error, 0,
+                  "ptrace of %s is denied, by seccomp or a security module; in a "
+                  "container, add --cap-add SYS_PTRACE",
+                  name);
+}
+
+static enum stop_outcome try_stop(struct tracer_request request, struct stop_private *stop,
+                                  GError **error)
+{
+    struct task_status status;
+    if (!task_status_read(request.tid, &status))
+        return STOP_MISSED;
+    if (!check_traceable(request.tid, &status, error))
+        return STOP_DENIED;
+    if (status.state != 'R' || status.tracer)
+        return STOP_MISSED;
+    ask(hand_to_helper, request, stop);
+    /* Yama may admit only ancestors, and the helper is none. */
+    if (stop->reply.outcome == STOP_DENIED && kernel_number(YAMA_SCOPE, 0) == 1)
+        ask(tracer_spawn, request, stop);
+    if (stop->reply.outcome != STOP_DENIED)
+        return stop->reply.outcome;
+    /* A thread that is ending, or that another of our stops has, is refused in the same words. */
+    if (!task_status_read(request.tid, &status) || status.tracer || !status.virtual_bytes)
+        return STOP_MISSED;
+    explain_denial(request.tid, status.name, error);
+    return STOP_DENIED;
+}
+
+#else
+
+void stop_prepare(void)
+{
+}
+
+static enum stop_outcome try_stop(G_GNUC_UNUSED struct tracer_request request,
+                                  G_GNUC_UNUSED struct stop_private *stop, GError **error)
+{
+    error_set(error, 0, "threads can be stopped harmlessly only on x86-64");
+    return STOP_DENIED;
+}
+
+#endif
+
+enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *stop_ret,
+                                      GError **error)
+{
+    g_autofree struct stop_private *private = g_new0(struct stop_private, 1);
+    private->socket = -1;
+    enum stop_outcome outcome = try_stop((struct tracer_request){tid, timeout_ms}, private, error);
+    if (outcome != STOP_MADE) {
+        fd_clear(&private->socket);
+        return outcome;
+    }
+    *stop_ret = (struct stop){private->reply.registers, private->reply.since_ns};
+    stop_ret->private = g_steal_pointer(&private);
+    return STOP_MADE;
+}
+
+enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop *stop_ret,
+                              GError **error)
+{
+    int64_t end = clock_now_ns() + timeout_ms * INT64_C(1000000);
+    /* The null signal checks that the id has not passed to a thread of another process. */
+    while (tgkill(pid, tid, 0) == 0 || errno != ESRCH) {
+        int left_ms = (end - clock_now_ns()) / 1000000;
+        enum stop_outcome outcome = stop_running_thread(tid, MAX(left_ms, 1), stop_ret, error);
+        if (outcome != STOP_MISSED || clock_now_ns() >= end)
+            return outcome;
+        g_usleep(RETRY_US);
+    }
+    return STOP_MISSED;
+}
+
+size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size)
+{
+    size = MIN(size, stop->private->reply.vector_size);
+    memcpy(buffer, stop->private->reply.vector_state, size);
+    return size;
+}
+
+void stop_resume(struct stop *stop)
+{
+    g_autofree struct stop_private *private = g_steal_pointer(&stop->private);
+    char byte;
+    shutdown(private->socket, SHUT_WR);
+    TEMP_FAILURE_RETRY(recv(private->socket, &byte, 1, 0));
+    close(private->socket);
+}

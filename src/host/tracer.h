@@ -1,0 +1,28 @@
+/* The tracer's side of host/stop.h. Each stop has a thread of its own, since ending that thread is
+ * the only way to detach from a sleeper without waking it.
+ *
+ * Over a packet socket the client sends a request and gets a reply. After STOP_MADE it shuts its
+ * end down, or dies, and the tracer lets the thread go and closes the socket. */
+#pragma once
+
+#include "host/stop.h"
+
+struct tracer_request {
+    pid_t tid;
+    int timeout_ms;
+};
+
+struct tracer_reply {
+    enum stop_outcome outcome;
+    int code; /* the errno behind STOP_DENIED */
+    int64_t since_ns;
+    struct user_regs_struct registers;
+    size_t vector_size;
+    uint8_t vector_state[16384];
+};
+
+/** Serves one stop on @socket, which it closes, on a new thread. */
+void tracer_spawn(int socket);
+
+/** Waits until no thread is traced. */
+void tracer_wait_for_all(void);

@@ -1,0 +1,165 @@
+/* Stops programs far more often than replay does, and checks that they cannot tell. The tests then
+ * run again with perf_event blocked. */
+#include "base/clock.h"
+#include "host/proc.h"
+#include "host/stop.h"
+#include "support/check.h"
+
+#include <sys/wait.h>
+
+#define MIXER BUILD_DIR "/programs/mixer"
+#define DENY BUILD_DIR "/programs/deny"
+
+static pid_t spawn(const char *command)
+{
+    g_auto(GStrv) argv = NULL;
+    GPid pid;
+    assert_true(g_shell_parse_argv(command, NULL, &argv, NULL));
+    assert_true(g_spawn_async(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH,
+                              NULL, NULL, &pid, NULL));
+    return pid;
+}
+
+/* Stops @pid again and again until it ends, which is the only thing that its parent may see. */
+static unsigned harass(pid_t pid, int *status_ret)
+{
+    unsigned stops = 0;
+    while (waitpid(pid, status_ret, WNOHANG | WUNTRACED | WCONTINUED) == 0) {
+        g_autoptr(GError) error = NULL;
+        struct stop stop;
+        if (stop_thread(pid, pid, 20, &stop, &error) == STOP_MADE) {
+            g_usleep(stops++ % 4 ? 0 : 2000);
+            stop_resume(&stop);
+        }
+        assert_no_error(error);
+        g_usleep(g_random_int_range(100, 1000));
+    }
+    return stops;
+}
+
+static void check_mixer(const char *traits)
+{
+    g_autofree char *command = g_strdup_printf("'" MIXER "' 1 %s", traits);
+    int status;
+    unsigned stops = harass(spawn(command), &status);
+    print_message("%u stops\n", stops);
+    assert_int_equal(status, 0);
+    assert_true(stops > 0);
+}
+
+TEST(blocking_calls_are_not_disturbed)
+{
+    check_mixer("");
+}
+
+TEST(no_signal_is_lost)
+{
+    check_mixer("counted");
+}
+
+TEST(ignored_signals_stay_unnoticed)
+{
+    check_mixer("noise");
+}
+
+TEST(ignored_signals_stay_unnoticed_by_other_threads)
+{
+    int status;
+    harass(spawn("'" MIXER "' 1 noise threads"), &status);
+    assert_int_equal(status, 0);
+}
+
+TEST(a_thread_that_blocks_signals_finds_none_pending)
+{
+    check_mixer("block");
+    check_mixer("toggle");
+}
+
+TEST(handlers_get_no_signal_of_ours)
+{
+    check_mixer("handle");
+}
+
+TEST(exec_and_exit_status_pass_through)
+{
+    int status;
+    harass(spawn("sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done; exec sh -c \"exit 7\"'"),
+           &status);
+    assert_int_equal(status, W_EXITCODE(7, 0));
+}
+
+static pid_t hold_spinner(struct stop *stop_ret)
+{
+    pid_t pid = spawn("sh -c 'while :; do :; done'");
+    g_usleep(20000);
+    assert_int_equal(stop_thread(pid, pid, 10000, stop_ret, NULL), STOP_MADE);
+    return pid;
+}
+
+static void assert_next_status(pid_t pid, int expected)
+{
+    int status;
+    assert_int_equal(waitpid(pid, &status, WUNTRACED), pid);
+    assert_int_equal(status, expected);
+}
+
+TEST(a_held_thread_has_registers_and_is_detached_afterwards)
+{
+    struct stop stop;
+    pid_t pid = hold_spinner(&stop);
+    struct task_status held, resumed;
+    uint8_t state_image[4096];
+    bool read = task_status_read(pid, &held);
+    size_t size = stop_vector_state(&stop, state_image, sizeof state_image);
+    stop_resume(&stop);
+    read &= task_status_read(pid, &resumed);
+    kill(pid, SIGTERM);
+    assert_next_status(pid, SIGTERM);
+    assert_true(read && size >= 576);
+    assert_int_equal(held.state, 't');
+    assert_int_equal(resumed.tracer, 0);
+}
+
+TEST(a_group_stop_during_the_pause_takes_effect)
+{
+    struct stop stop;
+    pid_t pid = hold_spinner(&stop);
+    kill(pid, SIGSTOP);
+    stop_resume(&stop);
+    assert_next_status(pid, W_STOPCODE(SIGSTOP));
+    assert_int_equal(stop_thread(pid, pid, 5, &stop, NULL), STOP_MISSED);
+    kill(pid, SIGKILL);
+    assert_next_status(pid, SIGKILL);
+}
+
+TEST(a_thread_can_be_killed_while_it_is_held)
+{
+    struct stop stop;
+    pid_t pid = hold_spinner(&stop);
+    kill(pid, SIGKILL);
+    stop_resume(&stop);
+    assert_next_status(pid, SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+#ifndef __x86_64__
+    return EXIT_SKIPPED;
+#endif
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(blocking_calls_are_not_disturbed),
+        cmocka_unit_test(no_signal_is_lost),
+        cmocka_unit_test(ignored_signals_stay_unnoticed),
+        cmocka_unit_test(ignored_signals_stay_unnoticed_by_other_threads),
+        cmocka_unit_test(a_thread_that_blocks_signals_finds_none_pending),
+        cmocka_unit_test(handlers_get_no_signal_of_ours),
+        cmocka_unit_test(exec_and_exit_status_pass_through),
+        cmocka_unit_test(a_held_thread_has_registers_and_is_detached_afterwards),
+        cmocka_unit_test(a_group_stop_during_the_pause_takes_effect),
+        cmocka_unit_test(a_thread_can_be_killed_while_it_is_held),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    if (failures || argc > 1)
+        return failures;
+    return execl(DENY, DENY, "perf", argv[0], "blocked", NULL);
+}
