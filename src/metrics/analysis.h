@@ -2,13 +2,16 @@
  * the numbers came from. What is not known is NAN. */
 #pragma once
 
+#include "metrics/glossary.h"
 #include "metrics/model.h"
 
 struct result {
     double value; /* what the formula gives; shares are fractions */
     double error; /* half a 95% interval */
     double counted_fraction;
+    double share;             /* of the row's time; known even where its seconds are not */
     double seconds;           /* a node's children and remainder add up to it */
+    double seconds_error;     /* the value's error, in seconds */
     double remainder_seconds; /* what the children leave; NAN without known children */
     enum basis basis;
     bool impossible;
@@ -30,6 +33,7 @@ enum grouping {
 
 /** The whole run, or one function, line, thread and so on. */
 struct row {
+    enum grouping by; /* not set for the whole run */
     const char *name;
     const char *module; /* the path; NULL where it does not apply */
     const char *file;
@@ -65,9 +69,10 @@ struct analysis {
     const struct profile *profile;
     const struct model *model; /* never NULL, but may have no metrics */
     struct row total;
-    GPtrArray *functions; /* of struct row, most important first */
-    GPtrArray *findings;  /* of struct finding, most important first */
-    char *headline;       /* the answer, in one sentence */
+    GPtrArray *functions;    /* of struct row, most important first */
+    GPtrArray *findings;     /* of struct finding, most important first */
+    char *headline;          /* the answer, in one sentence */
+    const char *time_source; /* what total.seconds is, such as "task-clock"; NULL if unknown */
     struct analysis_private *private;
 };
 
@@ -84,8 +89,20 @@ GPtrArray *analysis_rows(struct analysis *analysis, enum grouping by);
 /** Never NULL: an unknown result if @metric is NULL or the row has none. */
 const struct result *row_result(const struct row *row, const struct metric *metric);
 
+/** The row's amount of the profile's event @event, or NULL if it has none. */
+const struct amount *row_amount(const struct row *row, uint32_t event);
+
+/** The profile's event that stands for the model's @event, or 0. */
+uint32_t analysis_event(const struct analysis *analysis, const struct model_event *event);
+
 /** The row's stall episodes, as an array of struct episodes that the caller frees. */
 GArray *analysis_episodes(const struct analysis *analysis, const struct row *row);
 
 /** The name to show for @metric, such as "Front end". */
 const char *metric_title(const struct metric *metric);
+
+/** Whether @metric's value is a fraction, to be shown as a percentage. */
+bool metric_is_share(const struct metric *metric);
+
+/** The glossary's entry for @metric, or NULL. */
+const struct glossary_entry *metric_glossary(const struct metric *metric);

@@ -1,6 +1,8 @@
 /* Builds a model's events and its tree of metrics from a model file. */
 #include "metrics/model_private.h"
 
+#include <math.h>
+
 enum { MAX_LEVEL = 16 };
 
 const char *model_text(struct model *model, const char *pmu, const char *text)
@@ -131,6 +133,15 @@ static bool read_part(struct model *model, struct model_part *part, GError **err
     return true;
 }
 
+/* Below level 2, a metric in cycles is often an estimate that may pass 100%. */
+static double upper_limit(const struct metric *metric)
+{
+    if (attribute(metric, "at_most"))
+        return g_ascii_strtod(attribute(metric, "at_most"), NULL);
+    bool counted = metric->level <= 2 || g_str_equal(metric->unit, "stall cycles");
+    return metric->role == METRIC_NODE && counted ? 1 : INFINITY;
+}
+
 static void number_nodes(GPtrArray *nodes, unsigned level, unsigned *next)
 {
     for (unsigned i = 0; i < nodes->len && level <= MAX_LEVEL; i++) {
@@ -157,6 +168,7 @@ static bool order_metrics(struct model *model, GError **error)
         else if (!metric->level)
             return fail(error, "%s: its parents do not lead to root within %d levels", metric->id,
                         MAX_LEVEL);
+        metric->at_most = upper_limit(metric);
     }
     g_ptr_array_sort(model->metrics, compare_index);
     for (unsigned i = 0; i < model->metrics->len; i++) {

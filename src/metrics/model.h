@@ -32,8 +32,9 @@ struct metric {
     const char *pmu;        /* on a hybrid CPU, the part that it belongs to; otherwise NULL */
     struct formula *contributes, *threshold; /* or NULL */
     GPtrArray *locate;                       /* of struct model_event */
-    const char *gain;                        /* its name, if the role is METRIC_GAIN */
-    const struct metric *remedied_by;        /* the gain from fixing this node, or NULL */
+    double at_most;   /* its value lies between 0 and this; infinity if it has no range */
+    const char *gain; /* its name, if the role is METRIC_GAIN */
+    const struct metric *remedied_by; /* the gain from fixing this node, or NULL */
 };
 
 struct model {

@@ -1,0 +1,102 @@
+/* What the files of src/metrics share about an analysis. */
+#pragma once
+
+#include "metrics/analysis.h"
+#include "metrics/evaluator.h"
+
+#include <math.h>
+
+/** What the analysis knows about one of the profile's events. */
+struct event_role {
+    const struct model_event *stands_for; /* or NULL */
+    const char *base;                     /* in lower case, without PMU or modifiers */
+    bool user_only, kernel_only;
+    uint32_t exceeds; /* an event that it cannot exceed, yet does; or 0 */
+};
+
+/** A value that another tool printed for a metric of the model. */
+struct reported_value {
+    const struct metric *metric;
+    const struct reported *reported;
+};
+
+/** How much of a row's weight lies in one function. */
+struct piece {
+    const struct row *function;
+    double weight;
+};
+
+/** One way to group the profile. */
+struct table {
+    enum grouping by;
+    bool *located; /* by the profile's event: it has counts in these rows */
+};
+
+struct analysis_private {
+    struct model *own_model;
+    struct evaluator *evaluator;
+    struct event_role *roles;       /* by the profile's event */
+    uint32_t *sources;              /* by the model's event: the profile's, or 0 */
+    GHashTable *reported;           /* function to an array of struct reported_value */
+    const struct row **by_function; /* by the profile's function; or NULL */
+    GPtrArray *rows[BY_PLACE + 1];
+    GStringChunk *texts;
+    uint32_t clock; /* the event that gives CPU time, or 0 */
+    bool user_only; /* the counts leave out the kernel */
+    bool functions_have_trees;
+    bool time_is_elapsed; /* no CPU time is known, so elapsed time stands in */
+};
+
+static inline double known_or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+static inline bool metric_is(const struct metric *metric, const char *plain_id)
+{
+    return g_str_equal(metric_plain_id(metric), plain_id);
+}
+
+const char *analysis_text(const struct analysis *analysis, const char *format, ...)
+    G_GNUC_PRINTF(2, 3);
+
+/* sources.c: what each of the profile's events means. */
+
+void sources_bind(struct analysis *analysis);
+/** The best counted event whose base name is @base, or 0. */
+uint32_t sources_find(const struct analysis *analysis, const char *base);
+/** The cycle count of @pmu, which may be NULL; or 0. */
+uint32_t sources_cycles(const struct analysis *analysis, const char *pmu);
+bool sources_is_cycles(const struct analysis *analysis, uint32_t event);
+/** The seconds in one count of a clock event. */
+double clock_scale(const struct event *event);
+
+/* rows.c */
+
+/** Functions must come first: other rows rest on theirs. */
+GPtrArray *rows_build(struct analysis *analysis, enum grouping by);
+
+/* results.c */
+
+/** The values of the whole run, without shares. Comes before any other row's. */
+void results_of_total(struct analysis *analysis);
+/** Sets @row's values, shares and seconds. @pieces is NULL for a function. */
+void results_of_row(struct analysis *analysis, struct row *row, const struct table *table,
+                    const GArray *pieces);
+/** Gives the whole run its shares and seconds, once the functions have theirs. */
+void results_finish_total(struct analysis *analysis);
+/** Loads the evaluator with @row's counts; @table is NULL for the whole run. */
+void results_load(const struct analysis *analysis, const struct row *row,
+                  const struct table *table);
+/** What @metric gives to its parent by the counts that are loaded: at least 0, or NAN. */
+double results_contribution(const struct analysis *analysis, const struct row *row,
+                            const struct metric *metric);
+/** Whether some level-1 node of @row has a usable value. */
+bool row_has_tree(const struct analysis *analysis, const struct row *row);
+
+/* shares.c */
+
+/** Divides the fraction @analysed of @row's time among its nodes, and sets all its seconds. Nodes
+ * that have a share already keep it. The evaluator must hold the row's counts. */
+void shares_divide(const struct analysis *analysis, struct row *row, double analysed,
+                   double kernel);

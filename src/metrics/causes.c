@@ -1,0 +1,267 @@
+/* The diagnosis for CPUs: which causes in which functions are worth a programmer's time. */
+#include "metrics/findings.h"
+
+/* As shares of the whole run. */
+#define WORTH_MENTION 0.03
+#define SIZEABLE 0.1
+/* A child with this much of its parent's time names the cause better than its parent does. */
+#define TELLING 0.3
+
+enum { MAX_CAUSES = 8, MAX_FUNCTIONS = 34 };
+
+enum standing { STANDING_STALL, STANDING_WORK, STANDING_NO_REMEDY };
+
+struct cause {
+    const struct row *row;
+    const struct metric *metric;
+    double share, gain; /* of the whole run; the gain may be NAN */
+};
+
+static enum standing standing_of(const struct metric *metric)
+{
+    while (metric->parent)
+        metric = metric->parent;
+    if (metric_is(metric, "unexplained") || metric_is(metric, "smt_contention"))
+        return STANDING_NO_REMEDY;
+    return metric_is(metric, "retiring") ? STANDING_WORK : STANDING_STALL;
+}
+
+static double share_of(const struct row *row, const struct metric *metric)
+{
+    const struct result *result = row_result(row, metric);
+    return result->impossible ? 0 : known_or_zero(result->share);
+}
+
+static const struct metric *telling_child(const struct row *row, const struct metric *node)
+{
+    const struct metric *best = NULL;
+    for (unsigned i = 0; i < node->children->len; i++)
+        if (share_of(row, node->children->pdata[i]) >
+            fmax(share_of(row, best), TELLING * share_of(row, node)))
+            best = node->children->pdata[i];
+    return best;
+}
+
+static const struct metric *telling_leaf(const struct row *row, const struct metric *node)
+{
+    const struct metric *child = node ? telling_child(row, node) : NULL;
+    return child ? telling_leaf(row, child) : node;
+}
+
+/* Two causes that one gain removes are one piece of advice: the larger speaks for both. */
+static void add_cause(GArray *causes, const struct row *row, const struct metric *metric)
+{
+    struct cause cause = {row, metric, share_of(row, metric) * row->weight,
+                          row_result(row, metric->remedied_by)->share * row->weight};
+    for (unsigned i = 0; metric->remedied_by && i < causes->len; i++) {
+        struct cause *other = &g_array_index(causes, struct cause, i);
+        if (other->row == row && other->metric->remedied_by == metric->remedied_by) {
+            *other = cause.share > other->share ? cause : *other;
+            return;
+        }
+    }
+    g_array_append_val(causes, cause);
+}
+
+/* Adds the deepest telling causes at or below @node. True if there is one. */
+static bool collect(GArray *causes, const struct row *row, const struct metric *node, double least)
+{
+    double share = share_of(row, node);
+    bool unknown = isnan(row_result(row, node)->value), found = false;
+    if (!unknown && (share < least || share * row->weight < WORTH_MENTION))
+        return false;
+    /* The halves of the back end have nothing in common, so each counts on its own. */
+    bool halves = metric_is(node, "backend_bound");
+    for (unsigned i = 0; i < node->children->len; i++)
+        found |= collect(causes, row, node->children->pdata[i],
+                         unknown || (halves && telling_child(row, node)) ? least : share * TELLING);
+    if (!found && !unknown)
+        add_cause(causes, row, node);
+    return found || !unknown;
+}
+
+/* Useful work and time without a remedy are named only where they are the largest part. */
+static void collect_row(const struct analysis *analysis, GArray *causes, const struct row *row)
+{
+    const GPtrArray *roots = analysis->model->private->roots;
+    double largest = 0;
+    for (unsigned i = 0; i < roots->len; i++)
+        largest = fmax(largest, share_of(row, roots->pdata[i]));
+    for (unsigned i = 0; i < roots->len; i++)
+        if (standing_of(roots->pdata[i]) == STANDING_STALL ||
+            (largest > 0 && share_of(row, roots->pdata[i]) == largest))
+            collect(causes, row, roots->pdata[i], SIZEABLE);
+}
+
+static double worth(const struct cause *cause)
+{
+    return isnan(cause->gain) ? cause->share : cause->gain;
+}
+
+/* Sizeable stalls, then useful work, then small stalls, then what has no remedy. */
+static int tier(const struct cause *cause)
+{
+    enum standing standing = standing_of(cause->metric);
+    if (standing == STANDING_STALL)
+        return worth(cause) >= WORTH_MENTION ? 0 : 2;
+    return standing == STANDING_WORK ? 1 : 3;
+}
+
+static int compare_causes(const void *a, const void *b)
+{
+    return tier(a) != tier(b) ? tier(a) - tier(b) : (worth(a) < worth(b)) - (worth(a) > worth(b));
+}
+
+/* The glossary's text at offset @field for @metric, or for the nearest ancestor that has it. */
+static const char *inherited_text(const struct metric *metric, size_t field)
+{
+    for (; metric; metric = metric->parent) {
+        const struct glossary_entry *entry = metric_glossary(metric);
+        if (entry && G_STRUCT_MEMBER(const char *, entry, field))
+            return G_STRUCT_MEMBER(const char *, entry, field);
+    }
+    return NULL;
+}
+
+static void append_gain(GString *text, const struct analysis *analysis, const struct cause *cause)
+{
+    if (isnan(cause->gain))
+        return;
+    const char *ideal = g_hash_table_lookup(cause->metric->remedied_by->attributes, "ideal");
+    g_string_append_printf(text, " With %s, ", ideal ? ideal : "this cause removed");
+    double seconds = cause->gain * analysis->total.seconds;
+    if (cause->gain < WORTH_MENTION / 3)
+        g_string_append(text, "little would be gained: something else would then be the limit.");
+    else
+        g_string_append_printf(
+            text, "the model saves up to %s.",
+            (isnan(seconds) ? quantity_percent(cause->gain) : quantity_seconds(seconds)).text);
+}
+
+static void report_cause(struct analysis *analysis, const struct cause *cause)
+{
+    const struct metric *metric = cause->metric;
+    const struct row *function = cause->row == &analysis->total ? NULL : cause->row;
+    uint32_t place = function ? guilty_place(analysis, function, metric) : 0;
+    const struct glossary_entry *entry = metric_glossary(metric);
+    const char *why = inherited_text(metric, offsetof(struct glossary_entry, cause));
+    const char *advice = inherited_text(metric, offsetof(struct glossary_entry, advice));
+    g_autoptr(GString) text =
+        g_string_new(function ? location_text(analysis, function, place) : metric_title(metric));
+    if (metric->pmu)
+        g_string_append_printf(text, " on %s", metric->pmu);
+    g_string_append_printf(text, ": %s (", why ? why : "time is lost here");
+    if (function && !(entry && entry->cause))
+        g_string_append_printf(text, "%s, ", metric_title(metric));
+    g_string_append_printf(text, "%s).", cost_text(analysis, cause->share));
+    append_gain(text, analysis, cause);
+    struct finding *finding = finding_add(analysis, metric->id, "%s%s%s", text->str,
+                                          advice ? " " : "", advice ? advice : "");
+    finding->function = function;
+    finding->place = place;
+    finding->seconds = cause->share * analysis->total.seconds;
+    finding->gain_seconds = cause->gain * analysis->total.seconds;
+}
+
+static void report_shared_lines(struct analysis *analysis)
+{
+    const GArray *notes = analysis->profile->notes;
+    for (unsigned i = 0; i < notes->len; i++) {
+        const struct note *note = &g_array_index(notes, struct note, i);
+        if (g_strcmp0(note->id, "shared_line") == 0)
+            finding_add(analysis, note->id, "%s", note->text);
+    }
+}
+
+static bool has_sizeable_stall(const GArray *causes)
+{
+    double sum = 0;
+    for (unsigned i = 0; i < causes->len; i++)
+        if (standing_of(g_array_index(causes, struct cause, i).metric) == STANDING_STALL)
+            sum += g_array_index(causes, struct cause, i).share;
+    return sum >= SIZEABLE;
+}
+
+void causes_find(struct analysis *analysis)
+{
+    g_autoptr(GArray) causes = g_array_new(false, false, sizeof(struct cause));
+    for (unsigned i = 0; i < MIN(analysis->functions->len, MAX_FUNCTIONS); i++)
+        collect_row(analysis, causes, analysis->functions->pdata[i]);
+    /* In a flat profile no one function shows what all of them suffer from. */
+    if (!has_sizeable_stall(causes)) {
+        g_autoptr(GArray) of_total = g_array_new(false, false, sizeof(struct cause));
+        collect_row(analysis, of_total, &analysis->total);
+        if (has_sizeable_stall(of_total) || !causes->len)
+            g_array_append_vals(causes, of_total->data, of_total->len);
+    }
+    g_array_sort(causes, compare_causes);
+    bool sizeable = has_sizeable_stall(causes);
+    for (unsigned i = 0; i < MIN(causes->len, MAX_CAUSES); i++) {
+        const struct cause *cause = &g_array_index(causes, struct cause, i);
+        if (!sizeable || standing_of(cause->metric) != STANDING_NO_REMEDY)
+            report_cause(analysis, cause);
+    }
+    report_shared_lines(analysis);
+}
+
+/* The largest stall of the whole run, at level 2 where that says more than level 1. */
+static const struct metric *main_stall(const struct analysis *analysis)
+{
+    const struct row *total = &analysis->total;
+    const struct metric *best = NULL;
+    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(analysis->model, i), *parent = metric->parent;
+        if (metric->role != METRIC_NODE || standing_of(metric) != STANDING_STALL)
+            continue;
+        bool split = metric_is(metric, "backend_bound") && telling_child(total, metric);
+        bool top = !parent || isnan(row_result(total, parent)->share) ||
+                   (metric_is(parent, "backend_bound") && telling_child(total, parent));
+        if (top && !split && share_of(total, metric) > share_of(total, best))
+            best = metric;
+    }
+    return best;
+}
+
+/* ", mostly in f (f.c:1)", or "" if no function has a part in @metric, which may be NULL for time.
+ */
+static const char *where_text(const struct analysis *analysis, const struct metric *metric)
+{
+    const struct row *best = NULL;
+    double most = 0;
+    for (unsigned i = 0; i < analysis->functions->len; i++) {
+        const struct row *row = analysis->functions->pdata[i];
+        double share = row->weight * (metric ? share_of(row, metric) : 1);
+        if (share > most) {
+            best = row;
+            most = share;
+        }
+    }
+    if (!best)
+        return "";
+    double part = most / (metric ? share_of(&analysis->total, metric) : 1);
+    const char *location =
+        location_text(analysis, best, guilty_place(analysis, best, telling_leaf(best, metric)));
+    if (part >= 0.5)
+        return analysis_text(analysis, ", mostly in %s", location);
+    return analysis_text(analysis, ", %s of it in %s", quantity_percent(part).text, location);
+}
+
+static void offer_metric(struct analysis *analysis, const struct metric *metric)
+{
+    const struct glossary_entry *entry = metric_glossary(metric);
+    headline_offer(analysis, "%s%s%s %s %s%s.",
+                   entry && entry->headline ? entry->headline : metric_title(metric),
+                   metric->pmu ? " on " : "", metric->pmu ? metric->pmu : "",
+                   standing_of(metric) == STANDING_WORK ? "takes" : "costs",
+                   cost_text(analysis, share_of(&analysis->total, metric)),
+                   where_text(analysis, metric));
+}
+
+void causes_headline(struct analysis *analysis)
+{
+    const struct metric *stall = main_stall(analysis);
+    if (stall)
+        offer_metric(analysis, stall);
+    headline_offer(analysis, "No cause is known for %s%s.", cost_text(analysis, 1),
+                   where_text(analysis, NULL));
+}
