@@ -38,3 +38,66 @@ bool cli_write(const GString *text, const struct options *options, FILE *otherwi
         return fail_errno(error, errno, "cannot write the report to %s", options->report_file);
     return fail_errno(error, errno, "cannot write the report");
 }
+
+struct profile *cli_read(const char *path, const struct options *options, GError **error)
+{
+    struct import_options named = {options->cpu, options->gpu, options->vendor_data};
+    return import_file(path, &named, error);
+}
+
+struct model *cli_model(const struct profile *profile, const struct options *options,
+                        GError **error)
+{
+    const char *named = options->gpu ? options->gpu : options->cpu;
+    /* Replay's events are its own: there --cpu has chosen the core to simulate. */
+    if (profile->core && profile->model)
+        return model_load(profile->model, error);
+    if (named || profile->model)
+        return model_load(named ? named : profile->model, error);
+    error_set(error, 0, "this profile does not say which processor it is from; name it with --cpu");
+    return NULL;
+}
+
+static enum grouping grouping_named(const char *name)
+{
+    for (enum grouping by = 0; name && grouping_names[by]; by++)
+        if (g_str_equal(name, grouping_names[by]))
+            return by;
+    return BY_FUNCTION;
+}
+
+struct report *cli_analyse(const struct profile *profile, const struct options *options,
+                           FILE *otherwise, struct model **model_ret, GError **error)
+{
+    bool has_model = profile->model || options->cpu || options->gpu;
+    *model_ret = has_model ? cli_model(profile, options, error) : NULL;
+    if (has_model && !*model_ret)
+        return NULL;
+    struct view view = {options->level, options->all, options->events, grouping_named(options->by),
+                        cli_terminal(options, otherwise)};
+    return report_create(profile, *model_ret, &view, error);
+}
+
+static const struct format {
+    const char *name;
+    void (*write)(const struct report *report, GString *out);
+} formats[] = {
+    {"text", report_text},
+    {"json", report_json},
+    {"csv", report_csv},
+    {"folded", report_folded},
+};
+
+bool cli_report(const struct profile *profile, const struct options *options, FILE *otherwise,
+                GError **error)
+{
+    g_autoptr(model) model = NULL;
+    g_autoptr(report) report = cli_analyse(profile, options, otherwise, &model, error);
+    if (!report)
+        return false;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (options_format_is(options, formats[i].name))
+            formats[i].write(report, text);
+    return cli_write(text, options, otherwise, error);
+}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/import.h"
-#include "report/terminal.h"
+#include "report/report.h"
 
 enum { EXIT_BAD_INPUT = 2, EXIT_WHYSTALL_FAILED = 125 };
 
@@ -15,12 +15,14 @@ enum option_set {
     OPTIONS_MODEL = 4,            /* --cpu, --gpu, --vendor-data */
     OPTIONS_OUTPUT = 8,           /* -o */
     OPTIONS_STOP_AT_COMMAND = 16, /* the first word that is no option starts a command */
+    OPTIONS_DEPTH = 32,           /* --level and --all, without --by */
 };
 
 struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
     gboolean all;
+    bool events; /* set by a command whose report always lists the events */
 };
 
 void options_deinit(struct options *options);
@@ -50,6 +52,11 @@ struct profile *cli_read(const char *path, const struct options *options, GError
 /** The model for @profile, as --cpu, --gpu and --vendor-data ask. */
 struct model *cli_model(const struct profile *profile, const struct options *options,
                         GError **error);
+
+/** Analyses @profile as the options ask. *@model_ret, which may be NULL, must outlive the result.
+ */
+struct report *cli_analyse(const struct profile *profile, const struct options *options,
+                           FILE *otherwise, struct model **model_ret, GError **error);
 
 /** How to lay out the text that cli_write() will be given. */
 struct terminal cli_terminal(const struct options *options, FILE *otherwise);

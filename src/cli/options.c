@@ -1,6 +1,6 @@
 #include "cli/common.h"
 
-#define REPORT_FORMATS "text|json|csv|html|folded"
+#define REPORT_FORMATS "text|json|csv|folded"
 #define GROUPINGS "function|line|module|thread|process|interval|rank"
 
 enum { LEVEL_NOT_GIVEN = INT_MIN };
@@ -29,7 +29,7 @@ static void add_shared_entries(GOptionContext *context, const struct usage *usag
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const struct {
-        enum option_set set;
+        unsigned sets;
         GOptionEntry entry;
     } shared[] = {
         {OPTIONS_OUTPUT,
@@ -37,9 +37,9 @@ static void add_shared_entries(GOptionContext *context, const struct usage *usag
         {OPTIONS_FORMAT, {"format", 0, 0, text, &options->format, formats_of(usage), "FORMAT"}},
         {OPTIONS_FORMAT,
          {"report-file", 0, 0, text, &options->report_file, "Write the report here", "FILE"}},
-        {OPTIONS_VIEW,
+        {OPTIONS_VIEW | OPTIONS_DEPTH,
          {"level", 0, 0, G_OPTION_ARG_INT, &options->level, "Go N levels down the tree", "N"}},
-        {OPTIONS_VIEW,
+        {OPTIONS_VIEW | OPTIONS_DEPTH,
          {"all", 0, 0, G_OPTION_ARG_NONE, &options->all, "Show every metric, event and row"}},
         {OPTIONS_VIEW, {"by", 0, 0, text, &options->by, GROUPINGS, "KEY"}},
         {OPTIONS_MODEL,
@@ -51,7 +51,7 @@ static void add_shared_entries(GOptionContext *context, const struct usage *usag
           "Take models from a checkout of the vendors' files", "DIR"}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
-        if (usage->shared & shared[i].set)
+        if (usage->shared & shared[i].sets)
             g_option_context_add_main_entries(context, (GOptionEntry[]){shared[i].entry, {0}},
                                               NULL);
 }

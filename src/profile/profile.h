@@ -142,12 +142,20 @@ struct profile {
     struct profile_index *index;
 };
 
-#define PROFILE_EVENT(profile, id) (&g_array_index((profile)->events, struct event, id))
-#define PROFILE_FUNCTION(profile, id) (&g_array_index((profile)->functions, struct function, id))
-#define PROFILE_PLACE(profile, id) (&g_array_index((profile)->places, struct place, id))
-#define PROFILE_THREAD(profile, id) (&g_array_index((profile)->threads, struct thread, id))
-#define PROFILE_INTERVAL(profile, id) (&g_array_index((profile)->intervals, struct interval, id))
-#define PROFILE_FRAME(profile, id) (&g_array_index((profile)->frames, struct frame, id))
+/* A function, so that an @id that adds the entry is worked out before the array is read. */
+static inline void *profile_entry(const GArray *entries, size_t size, uint32_t id)
+{
+    return entries->data + size * id;
+}
+
+#define PROFILE_ENTRY(entries, type, id)                                                           \
+    ((struct type *)profile_entry(entries, sizeof(struct type), id))
+#define PROFILE_EVENT(profile, id) PROFILE_ENTRY((profile)->events, event, id)
+#define PROFILE_FUNCTION(profile, id) PROFILE_ENTRY((profile)->functions, function, id)
+#define PROFILE_PLACE(profile, id) PROFILE_ENTRY((profile)->places, place, id)
+#define PROFILE_THREAD(profile, id) PROFILE_ENTRY((profile)->threads, thread, id)
+#define PROFILE_INTERVAL(profile, id) PROFILE_ENTRY((profile)->intervals, interval, id)
+#define PROFILE_FRAME(profile, id) PROFILE_ENTRY((profile)->frames, frame, id)
 
 struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);

@@ -1,0 +1,104 @@
+#include "report/report.h"
+
+#include "profile/merge.h"
+#include "report/sample.h"
+
+#include <math.h>
+
+const char *const grouping_names[] = {"function", "line", "module", "thread", "process",
+                                      "interval", "rank", "place",  NULL};
+
+struct report *report_create(const struct profile *profile, const struct model *model,
+                             const struct view *view, GError **error)
+{
+    g_autoptr(report) report = g_new(struct report, 1);
+    *report = (struct report){profile, analysis_create(profile, model, error), *view};
+    struct analysis *source = report->analysis;
+    if (source && view->by == BY_RANK && profile->runs->len) {
+        report->ranks_profile = merge_extract(profile, 0, profile->runs->len);
+        source = report->ranks_analysis =
+            analysis_create(report->ranks_profile, source->model, error);
+    }
+    if (!source)
+        return NULL;
+    report->rows_analysis = source;
+    report->rows = analysis_rows(source, view->by);
+    if (profile->runs->len > 1 && !profile_fact(profile, FACT_REPEATS))
+        report->balance = balance_measure(report->analysis);
+    return g_steal_pointer(&report);
+}
+
+void report_destroy(struct report *report)
+{
+    if (!report)
+        return;
+    g_clear_pointer(&report->balance, g_array_unref);
+    analysis_destroy(report->ranks_analysis);
+    profile_destroy(report->ranks_profile);
+    analysis_destroy(report->analysis);
+    g_free(report);
+}
+
+bool report_is_import(const struct profile *profile)
+{
+    static const char *const own[] = {"replay", "counters", "timer", "gpu", NULL};
+    return profile->engine && !g_strv_contains(own, profile->engine);
+}
+
+char *report_command(const struct profile *profile)
+{
+    GString *line = g_string_new(NULL);
+    for (unsigned i = 0; i < profile->command->len; i++) {
+        const char *word = profile->command->pdata[i];
+        bool plain = report_is_import(profile) || (*word && !strpbrk(word, " \t\n'\"\\$&|;<>()*?"));
+        g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+const char *report_base_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+char *report_location(const char *file, uint32_t line)
+{
+    return file ? g_strdup_printf(line ? "%s:%u" : "%s", report_base_name(file), line) : NULL;
+}
+
+char *report_label(const struct row *row)
+{
+    return row->by == BY_LINE && row->file ? report_location(row->file, row->line)
+                                           : g_strdup(row->name);
+}
+
+double report_event_error(const struct profile *profile, uint32_t event)
+{
+    struct sample counts = {0};
+    for (unsigned i = 0; profile_fact(profile, FACT_REPEATS) && i < profile->run_cells->len; i++) {
+        const struct cell *cell = &g_array_index(profile->run_cells, struct cell, i);
+        if (cell->event == event && !cell->function)
+            sample_add(&counts, cell->amount.count);
+    }
+    if (counts.size > 1)
+        return sample_error(&counts);
+    return 1.96 * sqrt(PROFILE_EVENT(profile, event)->variance);
+}
+
+/* merge_extract() makes a thread for each run, in order. */
+const struct run *report_run(const struct report *report, const struct row *row)
+{
+    if (!report->ranks_profile || row->key - 1 >= report->profile->runs->len)
+        return NULL;
+    return &g_array_index(report->profile->runs, struct run, row->key - 1);
+}
+
+bool report_repeats_note(const struct analysis *analysis, const struct note *note)
+{
+    for (unsigned i = 0; i < analysis->findings->len; i++)
+        if (strstr(((const struct finding *)analysis->findings->pdata[i])->text, note->text))
+            return true;
+    return false;
+}

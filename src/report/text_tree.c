@@ -1,0 +1,298 @@
+/* The tree as text. Whatever is left out is summed in a row of its own, so that the seconds on the
+ * screen add up at every level. */
+#include "report/figure.h"
+#include "report/text.h"
+
+#include <math.h>
+
+/* Unless told how deep to go, a node opens if it has this share of the time, and shows the children
+ * that have that one. */
+#define SHARE_THAT_OPENS 0.10
+#define SHARE_THAT_SHOWS 0.01
+
+enum { MOST_INFO_METRICS = 16 };
+
+struct tree {
+    const struct report *report;
+    const struct row *row;
+    struct grid *grid;
+    double whole;          /* the seconds that set the number of decimals */
+    bool everything_known; /* no known node is left out, down to the level asked for */
+    const char *usual_unit;
+    enum basis usual_basis;
+};
+
+static bool is_known(const struct row *row, const struct metric *metric)
+{
+    const struct result *result = row_result(row, metric);
+    return !isnan(result->value) || !isnan(result->seconds);
+}
+
+static bool holds_known(const struct row *row, const struct metric *metric)
+{
+    for (unsigned i = 0; metric->children && i < metric->children->len; i++)
+        if (holds_known(row, metric->children->pdata[i]))
+            return true;
+    return is_known(row, metric);
+}
+
+static double size_of(const struct row *row, const struct metric *metric)
+{
+    const struct result *result = row_result(row, metric);
+    return isnan(result->share) ? result->value : result->share;
+}
+
+static int by_size(const void *left, const void *right, void *row)
+{
+    double a = fmax(size_of(row, *(const struct metric *const *)left), -1);
+    double b = fmax(size_of(row, *(const struct metric *const *)right), -1);
+    return (a < b) - (a > b);
+}
+
+static bool is_shown(const struct tree *tree, const struct metric *metric)
+{
+    const struct view *view = &tree->report->view;
+    if (view->level && metric->level > view->level)
+        return false;
+    if (!holds_known(tree->row, metric))
+        return !metric->parent || (view->all && holds_known(tree->row, metric->parent));
+    if (!metric->parent || tree->everything_known)
+        return true;
+    bool opens = !(size_of(tree->row, metric->parent) < SHARE_THAT_OPENS);
+    return opens && !(size_of(tree->row, metric) < SHARE_THAT_SHOWS);
+}
+
+/* What sets this node apart from the others in the tree. */
+static char *remark_on(const struct tree *tree, const struct metric *metric)
+{
+    const struct result *result = row_result(tree->row, metric);
+    if (isnan(result->value))
+        return g_strdup(result->unknown_reason);
+    if (result->impossible)
+        return g_strdup("impossible");
+    g_autoptr(GString) remark = g_string_new(NULL);
+    if (metric->unit && g_strcmp0(metric->unit, tree->usual_unit) != 0)
+        g_string_append_printf(remark, ", in %s", metric->unit);
+    if (result->basis != tree->usual_basis)
+        g_string_append_printf(remark, ", %s", basis_names[result->basis]);
+    if (result->counted_fraction < 0.995 && (tree->report->view.all || metric->level == 1))
+        g_string_append_printf(remark, ", counted %s of the time",
+                               figure_percent(result->counted_fraction, 0).text);
+    return g_strdup(remark->str + (remark->len ? 2 : 0));
+}
+
+static void add_seconds(struct tree *tree, double seconds, double size, enum style colour)
+{
+    grid_text(tree->grid, figure_seconds(seconds, tree->whole).text);
+    grid_bar(tree->grid, size);
+    grid_style(tree->grid, colour);
+}
+
+static void add_node_row(struct tree *tree, const struct metric *metric, int indent)
+{
+    const struct result *result = row_result(tree->row, metric);
+    grid_row(tree->grid, result->impossible ? STYLE_RED : STYLE_PLAIN);
+    grid_format(tree->grid, "%*s%s", indent, "", metric_title(metric));
+    grid_text(tree->grid,
+              isnan(result->value) ? "unknown" : figure_value(metric, result->value).text);
+    grid_text(tree->grid, figure_error(metric, result->error).text);
+    grid_style(tree->grid, STYLE_DIM);
+    add_seconds(tree, result->seconds, result->impossible ? 0 : size_of(tree->row, metric),
+                cause_style(metric));
+    g_autofree char *remark = remark_on(tree, metric);
+    grid_text(tree->grid, remark);
+    grid_style(tree->grid, result->impossible ? STYLE_RED : STYLE_DIM);
+}
+
+static void add_plain_row(struct tree *tree, enum style style, int indent, const char *name,
+                          double seconds, bool with_bar)
+{
+    if (!figure_shows(seconds, tree->whole))
+        return;
+    grid_row(tree->grid, style);
+    grid_format(tree->grid, "%*s%s", indent, "", name);
+    grid_text(tree->grid, NULL);
+    grid_text(tree->grid, NULL);
+    add_seconds(tree, seconds, with_bar ? seconds / tree->row->seconds : 0, STYLE_DIM);
+}
+
+/* Adds the rows of @siblings that are shown, largest first. Returns their seconds, or NAN if none
+ * has any. */
+static double add_nodes(struct tree *tree, GPtrArray *siblings, int indent)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, siblings, NULL, NULL);
+    g_ptr_array_sort_with_data(sorted, by_size, (void *)tree->row);
+    double sum = NAN;
+    for (unsigned i = 0; i < sorted->len; i++) {
+        const struct metric *metric = sorted->pdata[i];
+        if (!is_shown(tree, metric))
+            continue;
+        double seconds = row_result(tree->row, metric)->seconds;
+        add_node_row(tree, metric, indent);
+        if (metric->children) {
+            double rest = seconds - add_nodes(tree, metric->children, indent + 2);
+            add_plain_row(tree, STYLE_DIM, indent + 2, "the rest", rest, false);
+        }
+        sum = sum_known(sum, seconds);
+    }
+    return sum;
+}
+
+/* The level-1 nodes of @model, or of one of its parts; NULL if nothing under them is known. */
+static GPtrArray *known_roots(const struct model *model, const char *pmu, const struct row *row)
+{
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    bool known = false;
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(model, i);
+        if (metric->level == 1 && (!pmu || g_strcmp0(metric->pmu, pmu) == 0)) {
+            g_ptr_array_add(roots, (void *)metric);
+            known |= holds_known(row, metric);
+        }
+    }
+    return known ? g_steal_pointer(&roots) : NULL;
+}
+
+static void add_roots(struct tree *tree)
+{
+    const struct model *model = tree->report->analysis->model;
+    for (unsigned i = 0; i < (model->parts ? model->parts->len : 1); i++) {
+        const char *pmu = model->parts ? model_setting(model->parts->pdata[i], "pmu") : NULL;
+        g_autoptr(GPtrArray) roots = known_roots(model, pmu, tree->row);
+        if (!roots)
+            continue;
+        if (pmu) {
+            const char *title = model_setting(model->parts->pdata[i], "title");
+            grid_row(tree->grid, STYLE_BOLD);
+            grid_format(tree->grid, title ? "%s (%s)" : "%s", pmu, title);
+        }
+        add_nodes(tree, roots, pmu ? 2 : 0);
+    }
+}
+
+static void add_totals(struct tree *tree)
+{
+    const struct row *row = tree->row;
+    add_plain_row(tree, STYLE_PLAIN, 0, "Cause unknown", row->unknown_seconds, true);
+    add_plain_row(tree, STYLE_PLAIN, 0, "Kernel", row->kernel_seconds, true);
+    add_plain_row(tree, STYLE_BOLD, 0, "CPU time", row->seconds, false);
+    if (row != &tree->report->analysis->total)
+        return;
+    const struct profile *profile = tree->report->profile;
+    add_plain_row(tree, STYLE_PLAIN, 0, "Waiting, off the CPU", profile->waiting_seconds, false);
+    add_plain_row(tree, STYLE_PLAIN, 0, "Paused by whystall", profile->paused_seconds, false);
+}
+
+void text_tree(const struct report *report, const struct row *row, const char *title, GString *out)
+{
+    const struct model *model = report->analysis->model;
+    const struct metric *first = NULL;
+    for (unsigned i = 0; i < model->metrics->len && !first; i++)
+        if (MODEL_METRIC(model, i)->level && is_known(row, MODEL_METRIC(model, i)))
+            first = MODEL_METRIC(model, i);
+    if (!first)
+        return;
+    g_autoptr(grid) grid = grid_create();
+    struct tree tree = {
+        .report = report,
+        .row = row,
+        .grid = grid,
+        .whole = row->seconds,
+        .everything_known =
+            report->view.level || report->view.all || report_is_import(report->profile),
+        .usual_unit = first->unit,
+        .usual_basis = row_result(row, first)->basis,
+    };
+    grid_column(grid, title, GRID_ELASTIC);
+    grid_column(grid, first->unit ? first->unit : "share", GRID_RIGHT);
+    grid_column(grid, "", GRID_LEFT);
+    grid_column(grid, "seconds", GRID_RIGHT);
+    grid_column(grid, "", GRID_OPTIONAL);
+    grid_column(grid, "", GRID_ELASTIC | GRID_OPTIONAL);
+    add_roots(&tree);
+    add_totals(&tree);
+    grid_write(grid, &report->view.terminal, out);
+}
+
+static void write_info_table(const struct report *report, const struct row *row, GString *out)
+{
+    const struct model *model = report->analysis->model;
+    g_autoptr(grid) grid = grid_create();
+    grid_column(grid, "Metric", GRID_ELASTIC);
+    grid_column(grid, "value", GRID_RIGHT);
+    grid_column(grid, "", GRID_LEFT);
+    grid_column(grid, "unit", GRID_ELASTIC | GRID_OPTIONAL);
+    grid_column(grid, "basis", GRID_OPTIONAL);
+    unsigned known = 0;
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(model, i);
+        const struct result *result = row_result(row, metric);
+        if (metric->role != METRIC_INFO || isnan(result->value) ||
+            (++known > MOST_INFO_METRICS && !report->view.all))
+            continue;
+        grid_row(grid, result->impossible ? STYLE_RED : STYLE_PLAIN);
+        grid_text(grid, metric_title(metric));
+        grid_text(grid, figure_value(metric, result->value).text);
+        grid_text(grid,
+                  result->impossible ? "impossible" : figure_error(metric, result->error).text);
+        grid_text(grid, metric->unit);
+        grid_text(grid, basis_names[result->basis]);
+    }
+    grid_write(grid, &report->view.terminal, out);
+    if (known > MOST_INFO_METRICS && !report->view.all)
+        text_paragraph(out, &report->view.terminal, STYLE_DIM, "", "%u more with --all",
+                       known - MOST_INFO_METRICS);
+}
+
+static void describe_ipc(const struct model *model, const struct row *row, GString *line)
+{
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(model, i);
+        const struct result *result = row_result(row, metric);
+        if (!g_str_equal(metric_plain_id(metric), "ipc") || isnan(result->value))
+            continue;
+        struct quantity error = figure_error(metric, result->error);
+        int pmu_length = (int)(metric_plain_id(metric) - metric->id);
+        g_string_append_printf(line, "%s%.*sIPC %.2f%s%s (%s)", line->len ? " · " : "", pmu_length,
+                               metric->id, result->value, *error.text ? " " : "", error.text,
+                               result->impossible ? "impossible" : basis_names[result->basis]);
+    }
+}
+
+static void describe_gains(const struct model *model, const struct row *row, GString *line)
+{
+    g_autoptr(GPtrArray) gains = g_ptr_array_new();
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(model, i);
+        if (metric->role == METRIC_GAIN && size_of(row, metric) >= SHARE_THAT_SHOWS &&
+            figure_shows(row_result(row, metric)->seconds, row->seconds))
+            g_ptr_array_add(gains, (void *)metric);
+    }
+    g_ptr_array_sort_with_data(gains, by_size, (void *)row);
+    for (unsigned i = 0; i < gains->len; i++)
+        g_string_append_printf(
+            line, "%s%s %s s", i ? " · " : "", ((const struct metric *)gains->pdata[i])->gain,
+            figure_seconds(row_result(row, gains->pdata[i])->seconds, row->seconds).text);
+}
+
+void text_beside_tree(const struct report *report, const struct row *row, GString *out)
+{
+    const struct model *model = report->analysis->model;
+    const struct terminal *terminal = &report->view.terminal;
+    g_autoptr(GPtrArray) roots = known_roots(model, NULL, row);
+    g_autoptr(GString) ipc = g_string_new(NULL);
+    g_autoptr(GString) gains = g_string_new(NULL);
+    if (!roots || report->view.all || report_is_import(report->profile))
+        write_info_table(report, row, out);
+    else
+        describe_ipc(model, row, ipc);
+    describe_gains(model, row, gains);
+    if (ipc->len || gains->len)
+        g_string_append_c(out, '\n');
+    if (ipc->len)
+        text_paragraph(out, terminal, STYLE_PLAIN, "", "%s", ipc->str);
+    if (gains->len)
+        text_paragraph(out, terminal, STYLE_PLAIN, "", "The most that one fix can save: %s",
+                       gains->str);
+}
