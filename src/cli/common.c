@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include "import/vendor.h"
+
 #include <errno.h>
 
 int cli_fail(const GError *error, int status)
@@ -53,7 +55,7 @@ struct model *cli_model(const struct profile *profile, const struct options *opt
     if (profile->core && profile->model)
         return model_load(profile->model, error);
     if (named || profile->model)
-        return model_load(named ? named : profile->model, error);
+        return vendor_model_load(options->vendor_data, named ? named : profile->model, error);
     error_set(error, 0, "this profile does not say which processor it is from; name it with --cpu");
     return NULL;
 }
