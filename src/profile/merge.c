@@ -328,6 +328,8 @@ static void add_reported(struct addition *add)
     double weight = add->run.user_seconds > 0 ? add->run.user_seconds : 1;
     for (unsigned i = 0; i < add->from->reported->len; i++) {
         struct reported one = g_array_index(add->from->reported, struct reported, i);
+        if (one.thread || one.interval)
+            continue;
         one.metric = profile_text(add->sum, one.metric);
         one.function = add->functions[one.function];
         uint32_t at =

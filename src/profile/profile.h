@@ -97,7 +97,8 @@ struct reported {
     const char *metric;
     uint32_t function; /* 0 for the whole run */
     double value;
-    double resolution; /* half a unit of the last printed digit */
+    double resolution;         /* half a unit of the last printed digit */
+    uint32_t thread, interval; /* 0 unless the result is of that one alone */
 };
 
 /** The events from which one cause's stall episodes follow. */

@@ -167,7 +167,8 @@ const struct table schema_tables[] = {
         REFERENCE(cell, run, runs), AMOUNT}},
     {"reported", ARRAY(reported), .columns = {
         FIELD(reported, metric, NAME), REFERENCE(reported, function, functions),
-        FIELD(reported, value, REAL), FIELD(reported, resolution, REAL)}},
+        FIELD(reported, value, REAL), FIELD(reported, resolution, REAL),
+        REFERENCE(reported, thread, threads), REFERENCE(reported, interval, intervals)}},
     {"episode_sources", ARRAY(episode_sources), .columns = {
         FIELD(episode_source, cause, NAME), REFERENCE(episode_source, stalled_cycles, events),
         REFERENCE(episode_source, starts, events), REFERENCE(episode_source, all_cycles, events)}},

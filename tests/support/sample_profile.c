@@ -111,8 +111,8 @@ static void dump_counts(GString *out, const struct profile *profile)
     dump_cells(out, "during", profile->interval_cells);
     dump_cells(out, "in run", profile->run_cells);
     foreach (reported, r, profile->reported)
-        g_string_append_printf(out, "reported %s %u %g %g\n", r->metric, r->function, r->value,
-                               r->resolution);
+        g_string_append_printf(out, "reported %s %u %g %g %u %u\n", r->metric, r->function,
+                               r->value, r->resolution, r->thread, r->interval);
     foreach (episode_source, s, profile->episode_sources)
         g_string_append_printf(out, "episodes %s %u %u %u\n", s->cause, s->stalled_cycles,
                                s->starts, s->all_cycles);
