@@ -9,6 +9,12 @@ const char *analysis_text(const struct analysis *analysis, const char *format, .
     return g_string_chunk_insert_const(analysis->private->texts, text);
 }
 
+bool is_imported(const struct analysis *analysis)
+{
+    static const char *const own[] = {"replay", "counters", "timer", "gpu", NULL};
+    return analysis->profile->engine && !g_strv_contains(own, analysis->profile->engine);
+}
+
 static void set_total_seconds(struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;

@@ -11,6 +11,7 @@ struct event_role {
     const struct model_event *stands_for; /* or NULL */
     const char *base;                     /* in lower case, without PMU or modifiers */
     bool user_only, kernel_only;
+    bool dead;        /* it ran, and never moved although it must have */
     uint32_t exceeds; /* an event that it cannot exceed, yet does; or 0 */
 };
 
@@ -59,6 +60,9 @@ static inline bool metric_is(const struct metric *metric, const char *plain_id)
 
 const char *analysis_text(const struct analysis *analysis, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
+
+/** Whether another tool collected the counts. */
+bool is_imported(const struct analysis *analysis);
 
 /* sources.c: what each of the profile's events means. */
 

@@ -1,15 +1,12 @@
 /* The diagnosis for CPUs: which causes in which functions are worth a programmer's time. */
-#include "metrics/findings.h"
+#include "metrics/causes.h"
 
 /* As shares of the whole run. */
 #define WORTH_MENTION 0.03
-#define SIZEABLE 0.1
 /* A child with this much of its parent's time names the cause better than its parent does. */
 #define TELLING 0.3
 
 enum { MAX_CAUSES = 8, MAX_FUNCTIONS = 34 };
-
-enum standing { STANDING_STALL, STANDING_WORK, STANDING_NO_REMEDY };
 
 struct cause {
     const struct row *row;
@@ -17,22 +14,23 @@ struct cause {
     double share, gain; /* of the whole run; the gain may be NAN */
 };
 
-static enum standing standing_of(const struct metric *metric)
+enum standing standing_of(const struct metric *metric)
 {
     while (metric->parent)
         metric = metric->parent;
     if (metric_is(metric, "unexplained") || metric_is(metric, "smt_contention"))
         return STANDING_NO_REMEDY;
-    return metric_is(metric, "retiring") ? STANDING_WORK : STANDING_STALL;
+    bool work = metric_is(metric, "retiring") || metric_is(metric, "unstalled_cycles");
+    return work ? STANDING_WORK : STANDING_STALL;
 }
 
-static double share_of(const struct row *row, const struct metric *metric)
+double share_of(const struct row *row, const struct metric *metric)
 {
     const struct result *result = row_result(row, metric);
     return result->impossible ? 0 : known_or_zero(result->share);
 }
 
-static const struct metric *telling_child(const struct row *row, const struct metric *node)
+const struct metric *telling_child(const struct row *row, const struct metric *node)
 {
     const struct metric *best = NULL;
     for (unsigned i = 0; i < node->children->len; i++)
@@ -40,12 +38,6 @@ static const struct metric *telling_child(const struct row *row, const struct me
             fmax(share_of(row, best), TELLING * share_of(row, node)))
             best = node->children->pdata[i];
     return best;
-}
-
-static const struct metric *telling_leaf(const struct row *row, const struct metric *node)
-{
-    const struct metric *child = node ? telling_child(row, node) : NULL;
-    return child ? telling_leaf(row, child) : node;
 }
 
 /* Two causes that one gain removes are one piece of advice: the larger speaks for both. */
@@ -173,6 +165,22 @@ static void report_shared_lines(struct analysis *analysis)
     }
 }
 
+/* Time outside the tree competes with the causes in it, by its seconds. */
+static void report_outside(struct analysis *analysis, const char *id, double seconds,
+                           const char *cost, unsigned first)
+{
+    const struct glossary_entry *entry = glossary_find(id);
+    finding_add(analysis, id, "%s takes %s. %s", entry->headline, cost, entry->advice)->seconds =
+        seconds;
+    GPtrArray *findings = analysis->findings;
+    unsigned position = first;
+    while (position + 1 < findings->len &&
+           ((struct finding *)findings->pdata[position])->seconds > seconds)
+        position++;
+    g_ptr_array_insert(findings, (int)position,
+                       g_ptr_array_steal_index(findings, findings->len - 1));
+}
+
 static bool has_sizeable_stall(const GArray *causes)
 {
     double sum = 0;
@@ -184,6 +192,7 @@ static bool has_sizeable_stall(const GArray *causes)
 
 void causes_find(struct analysis *analysis)
 {
+    unsigned first = analysis->findings->len;
     g_autoptr(GArray) causes = g_array_new(false, false, sizeof(struct cause));
     for (unsigned i = 0; i < MIN(analysis->functions->len, MAX_FUNCTIONS); i++)
         collect_row(analysis, causes, analysis->functions->pdata[i]);
@@ -202,66 +211,10 @@ void causes_find(struct analysis *analysis)
             report_cause(analysis, cause);
     }
     report_shared_lines(analysis);
-}
-
-/* The largest stall of the whole run, at level 2 where that says more than level 1. */
-static const struct metric *main_stall(const struct analysis *analysis)
-{
-    const struct row *total = &analysis->total;
-    const struct metric *best = NULL;
-    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
-        const struct metric *metric = MODEL_METRIC(analysis->model, i), *parent = metric->parent;
-        if (metric->role != METRIC_NODE || standing_of(metric) != STANDING_STALL)
-            continue;
-        bool split = metric_is(metric, "backend_bound") && telling_child(total, metric);
-        bool top = !parent || isnan(row_result(total, parent)->share) ||
-                   (metric_is(parent, "backend_bound") && telling_child(total, parent));
-        if (top && !split && share_of(total, metric) > share_of(total, best))
-            best = metric;
-    }
-    return best;
-}
-
-/* ", mostly in f (f.c:1)", or "" if no function has a part in @metric, which may be NULL for time.
- */
-static const char *where_text(const struct analysis *analysis, const struct metric *metric)
-{
-    const struct row *best = NULL;
-    double most = 0;
-    for (unsigned i = 0; i < analysis->functions->len; i++) {
-        const struct row *row = analysis->functions->pdata[i];
-        double share = row->weight * (metric ? share_of(row, metric) : 1);
-        if (share > most) {
-            best = row;
-            most = share;
-        }
-    }
-    if (!best)
-        return "";
-    double part = most / (metric ? share_of(&analysis->total, metric) : 1);
-    const char *location =
-        location_text(analysis, best, guilty_place(analysis, best, telling_leaf(best, metric)));
-    if (part >= 0.5)
-        return analysis_text(analysis, ", mostly in %s", location);
-    return analysis_text(analysis, ", %s of it in %s", quantity_percent(part).text, location);
-}
-
-static void offer_metric(struct analysis *analysis, const struct metric *metric)
-{
-    const struct glossary_entry *entry = metric_glossary(metric);
-    headline_offer(analysis, "%s%s%s %s %s%s.",
-                   entry && entry->headline ? entry->headline : metric_title(metric),
-                   metric->pmu ? " on " : "", metric->pmu ? metric->pmu : "",
-                   standing_of(metric) == STANDING_WORK ? "takes" : "costs",
-                   cost_text(analysis, share_of(&analysis->total, metric)),
-                   where_text(analysis, metric));
-}
-
-void causes_headline(struct analysis *analysis)
-{
-    const struct metric *stall = main_stall(analysis);
-    if (stall)
-        offer_metric(analysis, stall);
-    headline_offer(analysis, "No cause is known for %s%s.", cost_text(analysis, 1),
-                   where_text(analysis, NULL));
+    if (kernel_share(analysis) >= 2 * SIZEABLE)
+        report_outside(analysis, "kernel_seconds", analysis->total.kernel_seconds,
+                       cost_text(analysis, kernel_share(analysis)), first);
+    if (mostly_waits(analysis))
+        report_outside(analysis, "waiting", analysis->profile->waiting_seconds,
+                       waiting_text(analysis), first);
 }

@@ -1,4 +1,4 @@
-#include "metrics/findings.h"
+#include "metrics/causes.h"
 
 /* The last entry serves every kind that has none of its own. */
 static const struct diagnosis {
@@ -52,8 +52,13 @@ void findings_create(struct analysis *analysis)
     while (diagnosis->kind &&
            g_strcmp0(diagnosis->kind, model_setting(analysis->model, "kind")) != 0)
         diagnosis++;
-    diagnosis->find(analysis);
+    if (!diagnosis->kind)
+        waiting_headline(analysis);
+    bool usable = checks_of_validity(analysis);
+    if (usable)
+        diagnosis->find(analysis);
     diagnosis->headline(analysis);
+    checks_of_coverage(analysis, usable);
 }
 
 /* The instruction of @function with the most of @event, or 0. */

@@ -20,12 +20,10 @@ void headline_offer(struct analysis *analysis, const char *format, ...) G_GNUC_P
 /** Warns of faults that undermine the results. False if no advice may rest on them at all. */
 bool checks_of_validity(struct analysis *analysis);
 /** Warns of what limits the results' precision or reach. */
-void checks_of_coverage(struct analysis *analysis);
+void checks_of_coverage(struct analysis *analysis, bool usable);
 
-/** The diagnosis for CPUs: adds findings, most important first. */
-void causes_find(struct analysis *analysis);
-/** Offers the headline for a CPU. */
-void causes_headline(struct analysis *analysis);
+/** The event that was multiplexed most, or 0 if none was. */
+uint32_t least_counted(const struct analysis *analysis);
 
 /** The instruction in @function that is most to blame for @metric, which may be NULL; or 0. */
 uint32_t guilty_place(const struct analysis *analysis, const struct row *function,
@@ -33,5 +31,7 @@ uint32_t guilty_place(const struct analysis *analysis, const struct row *functio
 /** "bt_find_func (lz_encoder_mf.c:489)". */
 const char *location_text(const struct analysis *analysis, const struct row *function,
                           uint32_t place);
+/** How to count the tree down to @level with perf, as the object of a sentence. */
+const char *perf_command_text(const struct analysis *analysis, unsigned level);
 /** "2.3 s of 4.0 s", or "57% of the time" if the run has no seconds. */
 const char *cost_text(const struct analysis *analysis, double share);

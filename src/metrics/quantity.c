@@ -48,3 +48,8 @@ struct quantity quantity_number(double number)
     }
     return grouped;
 }
+
+struct quantity quantity_of_metric(const struct metric *metric, double value)
+{
+    return metric_is_share(metric) ? written(value, "%.1f%%", value * 100) : quantity_number(value);
+}

@@ -2,6 +2,8 @@
  * `quantity_seconds(s).text` can be an argument and needs no release. NAN is "n/a". */
 #pragma once
 
+#include "metrics/analysis.h"
+
 struct quantity {
     char text[48];
 };
@@ -12,3 +14,5 @@ struct quantity quantity_seconds(double seconds);
 struct quantity quantity_percent(double fraction);
 /** "1,234,567", "0.1372": a count in full, anything else to four significant digits. */
 struct quantity quantity_number(double number);
+/** A value of @metric: a percentage if it is a share, otherwise a number. */
+struct quantity quantity_of_metric(const struct metric *metric, double value);

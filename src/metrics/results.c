@@ -41,7 +41,7 @@ static void load_amount(const struct analysis *analysis, uint32_t id, struct amo
     const struct model_event *stands_for = analysis->private->roles[id].stands_for;
     const struct event *event = PROFILE_EVENT(analysis->profile, id);
     double scale = id == analysis->private->clock ? clock_scale(event) / 1e-9 : 1;
-    if (stands_for && event->state == EVENT_COUNTED)
+    if (stands_for && event->state == EVENT_COUNTED && !analysis->private->roles[id].dead)
         analysis->private->evaluator->operands[stands_for->index] =
             (struct operand){amount.count * scale, amount.variance * scale * scale,
                              event->counted_fraction, event->basis};
@@ -92,13 +92,13 @@ void results_load(const struct analysis *analysis, const struct row *row, const 
 static const char *state_of_missing(const struct analysis *analysis, unsigned event)
 {
     uint32_t id = analysis->private->sources[event];
+    if (analysis->private->roles[id].dead)
+        return " (it never moved)";
     switch (id ? PROFILE_EVENT(analysis->profile, id)->state : EVENT_COUNTED) {
     case EVENT_NOT_COUNTED:
         return " (never scheduled)";
     case EVENT_NOT_SUPPORTED:
         return " (not supported)";
-    case EVENT_DEAD:
-        return " (does not move on this machine)";
     default:
         return "";
     }

@@ -86,7 +86,7 @@ static double presence(const struct divider *divider, const char *pmu, bool by_c
     if (by_cycles) {
         uint32_t cycles = sources_cycles(analysis, pmu);
         const struct amount *amount = row_amount(divider->row, cycles);
-        bool scaled = g_strcmp0(analysis->profile->engine, "counters") != 0;
+        bool scaled = is_imported(analysis);
         return amount
                    ? known_or_zero(
                          amount->count *

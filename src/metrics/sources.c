@@ -138,6 +138,22 @@ static uint32_t upper_bound(const struct analysis *analysis, uint32_t id)
     return comparable ? bound : 0;
 }
 
+/* No program runs for a million cycles without a cycle, an instruction or a stall. */
+static bool is_dead(const struct analysis *analysis, uint32_t id)
+{
+    const struct event *event = PROFILE_EVENT(analysis->profile, id);
+    if (!is_counted(analysis, id) || event->count != 0 || event->period > 0)
+        return event->state == EVENT_DEAD;
+    const char *base = analysis->private->roles[id].base;
+    if (g_str_has_prefix(event->name, "cpu_") || analysis->private->roles[id].kernel_only)
+        return false;
+    if (g_str_equal(base, "cycles") || g_str_equal(base, "instructions"))
+        return analysis->private->clock &&
+               PROFILE_EVENT(analysis->profile, analysis->private->clock)->count > 0;
+    return g_str_has_prefix(base, "stalled-cycles-") &&
+           PROFILE_EVENT(analysis->profile, sources_cycles(analysis, NULL))->count > 1e6;
+}
+
 static void find_impossible_counts(struct analysis *analysis)
 {
     for (uint32_t id = 1; id < analysis->profile->events->len; id++) {
@@ -149,6 +165,7 @@ static void find_impossible_counts(struct analysis *analysis)
             event->counted_fraction < 1 || limit->counted_fraction < 1 ? MULTIPLEXING_SLACK : 1.005;
         if (bound && event->count > limit->count * slack + noise)
             analysis->private->roles[id].exceeds = bound;
+        analysis->private->roles[id].dead = is_dead(analysis, id);
     }
 }
 
@@ -181,11 +198,11 @@ void sources_bind(struct analysis *analysis)
     struct analysis_private *private = analysis->private;
     bind_events(analysis);
     bind_reported(analysis);
-    find_impossible_counts(analysis);
     private->user_only = counts_leave_out_kernel(analysis);
     uint32_t cpu = sources_find(analysis, EVENT_CPU_CLOCK),
              task = sources_find(analysis, "task-clock");
     bool task_is_sampled = PROFILE_EVENT(analysis->profile, task)->samples > 0;
     private->clock =
         cpu && (!task_is_sampled || PROFILE_EVENT(analysis->profile, cpu)->samples) ? cpu : task;
+    find_impossible_counts(analysis);
 }

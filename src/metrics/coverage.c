@@ -1,0 +1,176 @@
+/* What limits the precision or the reach of results that are otherwise sound. */
+#include "metrics/findings.h"
+
+/* About 25 multiplexed turns. */
+#define LEAST_COUNTED_SECONDS 0.1
+#define LEAST_COUNTED_FRACTION 0.03
+#define MUCH_UNKNOWN 0.25
+
+enum { FEWEST_SAMPLES = 100 };
+
+uint32_t least_counted(const struct analysis *analysis)
+{
+    uint32_t least = 0;
+    double fraction = 0.995;
+    for (uint32_t id = 1; id < analysis->profile->events->len; id++) {
+        const struct event *event = PROFILE_EVENT(analysis->profile, id);
+        /* On a hybrid CPU an event also stops while the program is on the other kind of core. */
+        if (event->state == EVENT_COUNTED && event->counted_fraction < fraction &&
+            !g_str_has_prefix(event->name, "cpu_atom") &&
+            !g_str_has_prefix(event->name, "cpu_lowpower")) {
+            least = id;
+            fraction = event->counted_fraction;
+        }
+    }
+    return least;
+}
+
+static void check_counted_time(struct analysis *analysis)
+{
+    uint32_t id = least_counted(analysis);
+    const struct event *event = PROFILE_EVENT(analysis->profile, id);
+    double seconds = event->counted_fraction * analysis->total.seconds;
+    if (!id || !(isnan(seconds) ? event->counted_fraction < LEAST_COUNTED_FRACTION
+                                : seconds < LEAST_COUNTED_SECONDS))
+        return;
+    warning_add(analysis, "little_counted_time",
+                "The events took turns on the counters, and %s was counted for only %s. Its count "
+                "is scaled up from that, "
+                "and may be far off. Run for longer, or count fewer events.",
+                event->name, cost_text(analysis, event->counted_fraction));
+}
+
+static double most_samples(const struct profile *profile)
+{
+    uint64_t most = 0;
+    for (uint32_t id = 1; id < profile->events->len; id++)
+        most = MAX(most, PROFILE_EVENT(profile, id)->samples);
+    return (double)most;
+}
+
+static void check_samples(struct analysis *analysis)
+{
+    double samples = most_samples(analysis->profile);
+    if (samples > 0 && samples < FEWEST_SAMPLES)
+        warning_add(analysis, "few_samples",
+                    "There are only %.0f samples, so a function's share may be off by %.0f points. "
+                    "Run for longer, or sample more often.",
+                    samples, 100 / sqrt(samples));
+}
+
+static void check_lost_samples(struct analysis *analysis)
+{
+    double lost = profile_number(analysis->profile, "lost_samples"), kept = 0;
+    for (uint32_t id = 1; id < analysis->profile->events->len; id++)
+        kept += (double)PROFILE_EVENT(analysis->profile, id)->samples;
+    if (lost > 0)
+        warning_add(analysis, "lost_samples",
+                    "Samples were lost: %s, or %s of all. Code that ran at the busiest moments may "
+                    "look smaller than it is. "
+                    "Sample less often, or measure on a quieter machine.",
+                    quantity_number(lost).text, quantity_percent(lost / (lost + kept)).text);
+}
+
+static void check_unknown_time(struct analysis *analysis)
+{
+    double share = analysis->total.unknown_seconds / analysis->total.seconds;
+    if (analysis->private->functions_have_trees && share > MUCH_UNKNOWN && !is_imported(analysis))
+        warning_add(analysis, "unknown_seconds",
+                    "No cause is known for %s, spent in code where only the time was measured. A "
+                    "longer run reaches more of it.",
+                    cost_text(analysis, share));
+}
+
+static void check_time_source(struct analysis *analysis)
+{
+    if (!row_has_tree(analysis, &analysis->total) ||
+        g_strcmp0(model_setting(analysis->model, "kind"), "cpu") != 0)
+        return;
+    if (analysis->private->time_is_elapsed)
+        warning_add(analysis, "seconds",
+                    "The file has no CPU time, so seconds are shares of the elapsed time: too few "
+                    "if several threads ran, "
+                    "too many if the program waited. Count task-clock too.");
+    else if (is_imported(analysis) && analysis->private->clock &&
+             profile_number(analysis->profile, "system_wide") > 0)
+        warning_add(analysis, "seconds",
+                    "Whole CPUs were counted, and their %s includes idle time. The shares hold for "
+                    "the busy time, but the seconds are too many unless every CPU was busy.",
+                    analysis->time_source);
+}
+
+static bool has_slots_at(const struct analysis *analysis, unsigned level)
+{
+    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(analysis->model, i);
+        if (metric->level >= level && g_str_equal(metric->unit, "slots") &&
+            !isnan(row_result(&analysis->total, metric)->value))
+            return true;
+    }
+    return false;
+}
+
+static void explain_stalled_cycles(struct analysis *analysis)
+{
+    if (!has_slots_at(analysis, 1) && (sources_find(analysis, "stalled-cycles-frontend") ||
+                                       sources_find(analysis, "stalled-cycles-backend")))
+        warning_add(analysis, "stall_cycles",
+                    "The front end fetches and decodes instructions; the back end executes them. "
+                    "stalled-cycles-frontend and -backend count the "
+                    "cycles in which each made no progress. They count cycles, not slots, can "
+                    "overlap, and map to different events on "
+                    "different CPUs, so they are only hints.");
+}
+
+const char *perf_command_text(const struct analysis *analysis, unsigned level)
+{
+    const struct model *model = analysis->model;
+    const char *vendor = model_setting(model->parts ? model->parts->pdata[0] : model, "vendor");
+    bool amd = g_strcmp0(vendor, "amd") == 0, known = vendor && !g_str_equal(vendor, "generic");
+    if (!known)
+        return analysis_text(
+            analysis, "perf stat -M TopdownL%u -- COMMAND (on AMD, -M PipelineL%u)", level, level);
+    const char *plan = analysis_text(
+        analysis, "the perf stat command that whystall plan --cpu %s --level %u prints",
+        model->name, level);
+    const struct metric *top = model_find_metric(model, "backend_bound");
+    if (!top || !g_str_equal(top->unit, "slots") || level > (g_strcmp0(vendor, "arm") == 0 ? 1 : 2))
+        return plan;
+    return analysis_text(analysis, "perf stat -M %sL%u -- COMMAND, or %s",
+                         amd ? "Pipeline" : "Topdown", level, plan);
+}
+
+static bool model_has_level(const struct model *model, unsigned level)
+{
+    for (unsigned i = 0; i < model->metrics->len; i++)
+        if (MODEL_METRIC(model, i)->level == level)
+            return true;
+    return false;
+}
+
+static void check_missing_counts(struct analysis *analysis)
+{
+    if (!is_imported(analysis) || g_strcmp0(model_setting(analysis->model, "kind"), "gpu") == 0)
+        return;
+    if (!has_slots_at(analysis, 1))
+        warning_add(analysis, "missing_counts",
+                    "These counts do not give the top-down tree. To collect those that do: %s. Or "
+                    "use whystall run -- COMMAND, which needs no counters.",
+                    perf_command_text(analysis, 1));
+    else if (!has_slots_at(analysis, 2) && model_has_level(analysis->model, 2))
+        warning_add(analysis, "missing_counts", "These counts stop at level 1. To go deeper: %s.",
+                    perf_command_text(analysis, 2));
+}
+
+void checks_of_coverage(struct analysis *analysis, bool usable)
+{
+    explain_stalled_cycles(analysis);
+    if (usable) {
+        check_counted_time(analysis);
+        check_samples(analysis);
+        check_unknown_time(analysis);
+        check_time_source(analysis);
+    }
+    check_lost_samples(analysis);
+    check_missing_counts(analysis);
+}
