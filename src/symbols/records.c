@@ -1,0 +1,112 @@
+#include "symbols/records.h"
+
+#include "symbols/elf_file.h"
+#include "symbols/unwind.h"
+
+enum { BUILD_ID_BYTES = 20 };
+
+static bool take_file_identity(struct cursor *in, uint16_t misc, struct mapping_record *parsed)
+{
+    if (!(misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+        return cursor_skip(in, 8) && cursor_u64(in, &parsed->mapping.inode) && cursor_skip(in, 8);
+    uint8_t size, bytes[BUILD_ID_BYTES];
+    if (!cursor_u8(in, &size) || !cursor_skip(in, 3) || !cursor_read(in, sizeof bytes, bytes))
+        return false;
+    g_autofree char *text = build_id_format(bytes, MIN(size, sizeof bytes));
+    g_strlcpy(parsed->build_id, text, sizeof parsed->build_id);
+    parsed->mapping.build_id = size ? parsed->build_id : NULL;
+    return true;
+}
+
+bool mapping_record_parse(const struct perf_record *record, struct mapping_record *parsed_ret)
+{
+    *parsed_ret = (struct mapping_record){0};
+    struct mapping *mapping = &parsed_ret->mapping;
+    struct cursor in = record->body;
+    uint8_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    uint32_t pid;
+    uint64_t size;
+    if (mode > PERF_RECORD_MISC_USER || record->misc & PERF_RECORD_MISC_MMAP_DATA ||
+        !cursor_u32(&in, &pid) || !cursor_skip(&in, 4) || !cursor_u64(&in, &mapping->start) ||
+        !cursor_u64(&in, &size) || !cursor_u64(&in, &mapping->offset))
+        return false;
+    if (record->type == PERF_RECORD_MMAP2 &&
+        !(take_file_identity(&in, record->misc, parsed_ret) && cursor_skip(&in, 8)))
+        return false;
+    parsed_ret->pid = mode == PERF_RECORD_MISC_KERNEL ? LOCATOR_KERNEL_PID : (int32_t)pid;
+    mapping->end = mapping->start + MIN(size, UINT64_MAX - mapping->start);
+    mapping->path = perf_record_text(&in);
+    return mapping->path;
+}
+
+static struct code_address find_in_mode(struct locator *locator, uint8_t mode, int32_t pid,
+                                        uint64_t address)
+{
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        return locator_find(locator, LOCATOR_KERNEL_PID, address);
+    if (mode == PERF_RECORD_MISC_USER && pid != LOCATOR_KERNEL_PID)
+        return locator_find(locator, pid, address);
+    return (struct code_address){0};
+}
+
+struct code_address locator_find_sample(struct locator *locator, const struct perf_sample *sample)
+{
+    return find_in_mode(locator, sample->mode, sample->pid, sample->address);
+}
+
+static size_t follow_callchain(struct locator *locator, const struct perf_sample *sample,
+                               size_t capacity, struct code_address *callers_ret)
+{
+    struct cursor in = sample->callchain;
+    uint8_t mode = sample->mode;
+    bool interrupted = true; /* each mode starts with where it was, not with a return address */
+    size_t count = 0;
+    for (uint64_t address; count < capacity && cursor_u64(&in, &address);) {
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+            mode = address == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
+                   : address == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
+                                                            : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+            interrupted = true;
+            continue;
+        }
+        if (!interrupted || mode != sample->mode) {
+            callers_ret[count] = find_in_mode(locator, mode, sample->pid, address - !interrupted);
+            /* Without frame pointers the chain goes on into junk. */
+            if (!callers_ret[count].module)
+                break;
+            count++;
+        }
+        interrupted = false;
+    }
+    return count;
+}
+
+static size_t unwind_copy(struct locator *locator, const struct perf_event_attr *attr,
+                          const struct perf_sample *sample, int machine, size_t capacity,
+                          struct code_address *frames_ret)
+{
+    uint64_t registers[64];
+    struct cursor in = sample->registers;
+    if (sample->registers_abi != PERF_SAMPLE_REGS_ABI_64 || in.swapped ||
+        !cursor_read(&in, cursor_left(&in), registers))
+        return 0;
+    struct user_stack stack = {machine, attr->sample_regs_user, registers,
+                               sample->stack.data + sample->stack.offset,
+                               cursor_left(&sample->stack)};
+    return locator_unwind(locator, sample->pid, &stack, capacity, frames_ret);
+}
+
+size_t locator_find_stack(struct locator *locator, const struct perf_event_attr *attr,
+                          const struct perf_sample *sample, int machine, size_t capacity,
+                          struct code_address *frames_ret)
+{
+    size_t count = 1 + follow_callchain(locator, sample, capacity - 1, frames_ret + 1);
+    if (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
+        size_t first = sample->mode == PERF_RECORD_MISC_USER ? 0 : count;
+        size_t unwound =
+            unwind_copy(locator, attr, sample, machine, capacity - first, frames_ret + first);
+        count = MAX(count, first + unwound);
+    }
+    frames_ret[0] = locator_find_sample(locator, sample);
+    return count;
+}
