@@ -20,6 +20,9 @@ struct code_address {
 
 /** The process that owns the kernel's code. A live locator needs no mappings for it. */
 #define LOCATOR_KERNEL_PID (-1)
+/** How perf starts the path of the kernel. The symbol that follows has the offset as its address.
+ */
+#define KERNEL_IMAGE "[kernel.kallsyms]"
 
 /** @live: the processes run on this machine now, so /proc/PID and this kernel's symbols apply.
  * Otherwise a file is used only if the mapping's build id, or else its inode, is the file's. */

@@ -6,7 +6,6 @@
 #include <time.h>
 
 #define DELETED " (deleted)"
-#define KERNEL_IMAGE "[kernel.kallsyms]" /* and then the symbol whose address is the offset */
 
 struct modules {
     struct profile *profile;
@@ -85,7 +84,7 @@ static uint32_t open_kernel(struct modules *modules, const struct mapping *mappi
 {
     bool image = modules->live || g_str_has_prefix(mapping->path ?: "", KERNEL_IMAGE);
     const char *name = image || !mapping->path ? "[kernel]" : mapping->path;
-    g_autofree char *key = g_strconcat("kernel ", name, NULL);
+    g_autofree char *key = g_strconcat(image ? "kernel image " : "kernel part ", name, NULL);
     if (recall(modules, key))
         return recall(modules, key);
     struct module *module = add_module(modules, MODULE_KERNEL, name);
