@@ -1,9 +1,11 @@
 #include "import/import.h"
 
 #include "import/input.h"
+#include "import/perf_data.h"
 
 /* The first that recognises a file reads it, so the more particular come first. */
 static const struct importer *const importers[] = {
+    &perf_data_importer,
     NULL,
 };
 

@@ -68,8 +68,11 @@ static void read_cpu_id(struct profile *profile, const char *text)
 static void read_command(struct profile *profile, struct cursor in)
 {
     g_autoptr(GPtrArray) words = take_texts(&in);
-    unsigned dashes;
+    unsigned dashes, all_cpus;
     bool found = g_ptr_array_find_with_equal_func(words, "--", g_str_equal, &dashes);
+    if (found && g_ptr_array_find_with_equal_func(words, "-a", g_str_equal, &all_cpus) &&
+        all_cpus < dashes)
+        profile_set_number(profile, "system_wide", 1);
     g_ptr_array_set_size(profile->command, 0);
     for (unsigned i = found ? dashes + 1 : 0; i < words->len; i++)
         g_ptr_array_add(profile->command, (char *)profile_text(profile, words->pdata[i]));

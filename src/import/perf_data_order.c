@@ -1,9 +1,9 @@
 #include "import/perf_data_order.h"
 
 /* Past these, the older half of the queue is delivered even though its round has not ended. */
-enum { MOST_RUNS = 1 << 16, MOST_OWNED_BYTES = 256 << 20 };
+enum { MOST_STREAKS = 1 << 16, MOST_OWNED_BYTES = 256 << 20 };
 
-struct run {
+struct streak {
     uint64_t time;     /* of the first record */
     uint64_t sequence; /* keeps the file's order where times are equal */
     struct cursor records;
@@ -14,8 +14,8 @@ struct perf_order {
     const struct perf_header *header;
     perf_record_sink *sink;
     void *context;
-    GArray *heap;    /* of struct run, the earliest first */
-    struct run open; /* still growing, and not yet in the heap */
+    GArray *heap;       /* of struct streak, the earliest first */
+    struct streak open; /* still growing, and not yet in the heap */
     uint64_t open_time, sequence;
     uint64_t newest, newest_before_round;
     size_t owned_bytes;
@@ -25,35 +25,35 @@ struct perf_order *perf_order_create(const struct perf_header *header, perf_reco
                                      void *context)
 {
     struct perf_order *order = g_new(struct perf_order, 1);
-    *order =
-        (struct perf_order){header, sink, context, g_array_new(false, false, sizeof(struct run))};
+    *order = (struct perf_order){header, sink, context,
+                                 g_array_new(false, false, sizeof(struct streak))};
     return order;
 }
 
-static struct run *run_at(const struct perf_order *order, unsigned index)
+static struct streak *streak_at(const struct perf_order *order, unsigned index)
 {
-    return &g_array_index(order->heap, struct run, index);
+    return &g_array_index(order->heap, struct streak, index);
 }
 
 void perf_order_destroy(struct perf_order *order)
 {
     for (unsigned i = 0; i < order->heap->len; i++)
-        g_bytes_unref(run_at(order, i)->owner);
+        g_bytes_unref(streak_at(order, i)->owner);
     g_bytes_unref(order->open.owner);
     g_array_unref(order->heap);
     g_free(order);
 }
 
-static bool is_earlier(const struct run *a, const struct run *b)
+static bool is_earlier(const struct streak *a, const struct streak *b)
 {
     return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
 }
 
-static bool swap_if_earlier(struct run *child, struct run *parent)
+static bool swap_if_earlier(struct streak *child, struct streak *parent)
 {
     if (!is_earlier(child, parent))
         return false;
-    struct run moved = *child;
+    struct streak moved = *child;
     *child = *parent;
     *parent = moved;
     return true;
@@ -63,21 +63,21 @@ static void sift_down(struct perf_order *order)
 {
     for (unsigned parent = 0, child; (child = 2 * parent + 1) < order->heap->len; parent = child) {
         if (child + 1 < order->heap->len &&
-            is_earlier(run_at(order, child + 1), run_at(order, child)))
+            is_earlier(streak_at(order, child + 1), streak_at(order, child)))
             child++;
-        if (!swap_if_earlier(run_at(order, child), run_at(order, parent)))
+        if (!swap_if_earlier(streak_at(order, child), streak_at(order, parent)))
             break;
     }
 }
 
-static void close_run(struct perf_order *order)
+static void close_streak(struct perf_order *order)
 {
     if (!order->open.records.data)
         return;
     g_array_append_val(order->heap, order->open);
-    order->open = (struct run){0};
+    order->open = (struct streak){0};
     unsigned child = order->heap->len - 1;
-    while (child && swap_if_earlier(run_at(order, child), run_at(order, (child - 1) / 2)))
+    while (child && swap_if_earlier(streak_at(order, child), streak_at(order, (child - 1) / 2)))
         child = (child - 1) / 2;
 }
 
@@ -100,19 +100,19 @@ static size_t size_of(const struct perf_record *record)
 
 static void deliver_until(struct perf_order *order, uint64_t time)
 {
-    close_run(order);
-    while (order->heap->len && run_at(order, 0)->time <= time) {
-        struct run *run = run_at(order, 0);
+    close_streak(order);
+    while (order->heap->len && streak_at(order, 0)->time <= time) {
+        struct streak *streak = streak_at(order, 0);
         struct perf_record record;
-        if (perf_record_take(&run->records, &record)) {
-            deliver(order, &record, run->time);
-            order->owned_bytes -= run->owner ? size_of(&record) : 0;
+        if (perf_record_take(&streak->records, &record)) {
+            deliver(order, &record, streak->time);
+            order->owned_bytes -= streak->owner ? size_of(&record) : 0;
         }
-        struct cursor ahead = run->records;
+        struct cursor ahead = streak->records;
         if (perf_record_take(&ahead, &record)) {
-            run->time = time_of(order, &record);
+            streak->time = time_of(order, &record);
         } else {
-            g_bytes_unref(run->owner);
+            g_bytes_unref(streak->owner);
             g_array_remove_index_fast(order->heap, 0);
         }
         sift_down(order);
@@ -121,14 +121,15 @@ static void deliver_until(struct perf_order *order, uint64_t time)
 
 static bool is_crowded(const struct perf_order *order, unsigned parts)
 {
-    return order->heap->len >= MOST_RUNS / parts || order->owned_bytes >= MOST_OWNED_BYTES / parts;
+    return order->heap->len >= MOST_STREAKS / parts ||
+           order->owned_bytes >= MOST_OWNED_BYTES / parts;
 }
 
 static void make_room(struct perf_order *order)
 {
-    close_run(order);
+    close_streak(order);
     while (is_crowded(order, 2)) {
-        uint64_t oldest = run_at(order, 0)->time;
+        uint64_t oldest = streak_at(order, 0)->time;
         deliver_until(order, oldest + (MAX(order->newest, oldest) - oldest) / 2);
     }
 }
@@ -145,9 +146,9 @@ void perf_order_add(struct perf_order *order, const struct perf_record *record, 
     if (open->data == whole.data && open->size == whole.offset && time >= order->open_time) {
         open->size = whole.size;
     } else {
-        close_run(order);
+        close_streak(order);
         order->open =
-            (struct run){time, order->sequence++, whole, owner ? g_bytes_ref(owner) : NULL};
+            (struct streak){time, order->sequence++, whole, owner ? g_bytes_ref(owner) : NULL};
     }
     order->open_time = time;
     order->newest = MAX(order->newest, time);

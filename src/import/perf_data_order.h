@@ -1,5 +1,5 @@
 /* Puts records in the order of their times. perf copies out one CPU's buffer after another, so a
- * file is made of long runs that are each in order. Merging those needs no room per record. */
+ * file is made of long streaks that are each in order. Merging those needs no room per record. */
 #pragma once
 
 #include "import/perf_data_header.h"

@@ -259,6 +259,8 @@ uint64_t perf_tally_finish(struct perf_tally *tally)
         timeline_finish(tally->timeline, profile, ns);
         profile->wall_seconds = ns / 1e9;
     }
+    if (tally->main && tally->main->attr.exclude_kernel)
+        profile_set_number(profile, "user_only", 1);
     note_gaps(tally);
     locator_finish(tally->locator);
     return tally->samples;
