@@ -26,6 +26,26 @@ static int is_space(unsigned char c)
     return c == ' ';
 }
 
+/* Most lines have no quotes, and are split several times faster without the parser. */
+static void split_plain(struct fields *fields, const char *line, size_t length, char separator)
+{
+    char *start = memcpy(fields->storage, line, length + 1);
+    for (bool more = length; more;) {
+        char *end = start, *next;
+        while (*end && *end != separator)
+            end++;
+        more = *end;
+        next = end + 1;
+        while (start < end && (*start == ' ' || *start == '\t'))
+            start++;
+        while (end > start && (end[-1] == ' ' || end[-1] == '\t'))
+            end--;
+        *end = '\0';
+        fields->at[fields->count++] = start;
+        start = next;
+    }
+}
+
 void fields_split(struct fields *fields, const char *line, char separator)
 {
     size_t length = strlen(line);
@@ -37,11 +57,25 @@ void fields_split(struct fields *fields, const char *line, char separator)
         fields->at = g_renew(char *, fields->at, fields->capacity);
     }
     fields->count = 0;
+    if (!memchr(line, '"', length)) {
+        split_plain(fields, line, length, separator);
+        return;
+    }
     fields->free = fields->storage;
     csv_set_delim(&fields->parser, separator);
     csv_set_space_func(&fields->parser, separator == '\t' ? is_space : NULL);
     csv_parse(&fields->parser, line, length, add_field, NULL, fields);
     csv_fini(&fields->parser, add_field, NULL, fields);
+}
+
+void fields_join(struct fields *fields, unsigned index, char glue)
+{
+    if (index + 1 >= fields->count)
+        return;
+    char *end = fields->at[index] + strlen(fields->at[index]), **next = &fields->at[index + 1];
+    *end = glue;
+    memmove(end + 1, *next, strlen(*next) + 1);
+    memmove(next, next + 1, (--fields->count - index - 1) * sizeof *next);
 }
 
 int fields_find(const struct fields *fields, const char *name)

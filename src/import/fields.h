@@ -20,6 +20,9 @@ void fields_deinit(struct fields *fields);
 
 void fields_split(struct fields *fields, const char *line, char separator);
 
+/** Makes one field of field @index and the next, with @glue between them. */
+void fields_join(struct fields *fields, unsigned index, char glue);
+
 /** Field @index, or "" past the last. */
 static inline const char *fields_get(const struct fields *fields, unsigned index)
 {

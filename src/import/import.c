@@ -1,20 +1,48 @@
 #include "import/import.h"
 
+#include "import/choose.h"
+#include "import/importers.h"
 #include "import/input.h"
+#include "import/lines.h"
 #include "import/perf_data.h"
+#include "profile/store.h"
 
-/* The first that recognises a file reads it, so the more particular come first. */
+/* How far into a file its first row may lie, below a program's own output. */
+enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 16 << 10 };
+
+/* The first that recognises a file, or claims a line, reads it: the more particular come first. */
 static const struct importer *const importers[] = {
-    &perf_data_importer,
-    NULL,
+    &perf_data_importer,   &stat_json_importer, &toplev_csv_importer, &stat_csv_importer,
+    &toplev_text_importer, &stat_text_importer, &vtune_importer,
 };
+
+/* The importer that is first sure of a line; failing that, the one that the most lines suggest. */
+static const struct importer *find_by_lines(const struct input *input)
+{
+    unsigned votes[G_N_ELEMENTS(importers)] = {0}, best = 0;
+    g_autofree char *copy = g_malloc(CLAIM_LINE_LIMIT);
+    AUTO_LINES struct lines lines = {input};
+    while (lines.offset < PREAMBLE_LIMIT && lines_next(&lines)) {
+        for (unsigned i = 0; i < G_N_ELEMENTS(importers) && *lines.text; i++) {
+            if (!importers[i]->claim)
+                continue;
+            g_strlcpy(copy, lines.text, CLAIM_LINE_LIMIT);
+            enum claim claim = importers[i]->claim(copy);
+            if (claim == CLAIM_SURE)
+                return importers[i];
+            votes[i] += claim == CLAIM_MAYBE;
+            best = votes[i] > votes[best] ? i : best;
+        }
+    }
+    return votes[best] ? importers[best] : NULL;
+}
 
 static const struct importer *find_importer(const struct input *input)
 {
-    for (const struct importer *const *importer = importers; *importer; importer++)
-        if ((*importer)->recognise(input))
-            return *importer;
-    return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
+        if (importers[i]->recognise && importers[i]->recognise(input))
+            return importers[i];
+    return find_by_lines(input);
 }
 
 struct profile *import_input(const struct input *input, GError **error)
@@ -24,6 +52,8 @@ struct profile *import_input(const struct input *input, GError **error)
                   input->name);
         return NULL;
     }
+    if (store_recognise(input->data, input->size))
+        return store_load(input->name, input->data, input->size, error);
     const struct importer *importer = find_importer(input);
     if (!importer) {
         error_set(error, 0,
@@ -34,7 +64,10 @@ struct profile *import_input(const struct input *input, GError **error)
     }
     g_autoptr(profile) profile = profile_create();
     profile->engine = profile_text(profile, importer->name);
-    return importer->read(input, profile, error) ? g_steal_pointer(&profile) : NULL;
+    if (!importer->read(input, profile, error))
+        return NULL;
+    choose_model(profile, input->options);
+    return g_steal_pointer(&profile);
 }
 
 struct profile *import_file(const char *path, const struct import_options *options, GError **error)

@@ -6,6 +6,7 @@
 struct import_options {
     const char *cpu, *gpu;   /* the model that the user named, or NULL */
     const char *vendor_data; /* a folder of vendors' files, or NULL */
+    bool every_interval;     /* keep each interval of a long log apart, whatever memory it takes */
 };
 
 /** A whole file in memory, usually mapped. */
@@ -17,10 +18,15 @@ struct input {
     const struct import_options *options;
 };
 
+enum claim { CLAIM_NONE, CLAIM_MAYBE, CLAIM_SURE };
+
+/** Has either recognise or claim. */
 struct importer {
     const char *name; /* becomes the profile's engine */
     bool (*recognise)(const struct input *input);
     bool (*read)(const struct input *input, struct profile *profile, GError **error);
+    /* For text that may follow other output: whether @line, which it may change, is its own. */
+    enum claim (*claim)(char *line);
 };
 
 /** Reads @path, or standard input for "-", and settles which model applies. */

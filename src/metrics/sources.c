@@ -181,7 +181,7 @@ static void bind_reported(struct analysis *analysis)
             value.metric = model_find_metric(analysis->model, reported->metric);
             g_hash_table_insert(metrics, (void *)reported->metric, (void *)value.metric);
         }
-        if (!value.metric || !isfinite(reported->value))
+        if (!value.metric || !isfinite(reported->value) || reported->thread || reported->interval)
             continue;
         void *key = GUINT_TO_POINTER(reported->function);
         GArray *values = g_hash_table_lookup(analysis->private->reported, key);

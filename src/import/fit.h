@@ -1,0 +1,18 @@
+/* Finds the built-in model that fits a profile best: the one that knows most of its events and
+ * results and, among equals, whose formulas come closest to what the other tool printed. */
+#pragma once
+
+#include "metrics/model.h"
+
+struct fit {
+    const char *name, *title; /* belong to the profile */
+    unsigned known;           /* events and results */
+    double misfit;
+    bool from_counts; /* it computes more from the counts than the generic model does */
+    bool reads_smt;
+};
+
+struct fit fit_best_model(struct profile *profile);
+
+/** Whether the events or results are named by the PMUs of a hybrid CPU. */
+bool fit_names_pmus(const struct profile *profile);

@@ -1,0 +1,8 @@
+/* The readers of other CPU profilers' text. docs/import.md describes what each accepts. */
+#pragma once
+
+#include "import/import.h"
+
+extern const struct importer stat_text_importer, stat_csv_importer, stat_json_importer;
+extern const struct importer toplev_text_importer, toplev_csv_importer;
+extern const struct importer vtune_importer;

@@ -1,0 +1,304 @@
+/* perf stat -x:
+ *
+ *     [time,] [label, [CPUs,]] count, [unit,] event, [cgroup,] [noise%,] [ns, counted%, result...]
+ *
+ * perf quotes nothing, so with -x, the commas of an event's terms and of a locale's decimals look
+ * like separators. */
+#include "import/fields.h"
+#include "import/importers.h"
+#include "import/stat_names.h"
+#include "import/stat_run.h"
+#include "import/words.h"
+
+#define SEPARATORS ";\t|, @~"
+
+/* A line's fields, and how many of them have been read. */
+struct record {
+    struct fields fields;
+    char separator;
+    unsigned next;
+    bool complete; /* it goes on to the time counted */
+};
+
+static void record_deinit(struct record *record)
+{
+    fields_deinit(&record->fields);
+}
+
+static const char *peek(const struct record *record, unsigned ahead)
+{
+    return fields_get(&record->fields, record->next + ahead);
+}
+
+static const char *take(struct record *record)
+{
+    return fields_get(&record->fields, record->next++);
+}
+
+static bool is_digits(const char *text)
+{
+    const char *at = text;
+    while (g_ascii_isdigit(*at))
+        at++;
+    return at != text && !*at;
+}
+
+static bool is_count(const char *text)
+{
+    return g_ascii_isdigit(*text) || *text == '<';
+}
+
+static bool join_decimals(struct record *record)
+{
+    const char *decimals = peek(record, 1);
+    size_t digits = record->separator == ',' ? strspn(decimals, DIGITS) : 0;
+    if ((digits != 2 && digits != 6) || (decimals[digits] && decimals[digits] != '%') ||
+        !is_digits(peek(record, 0)))
+        return false;
+    fields_join(&record->fields, record->next, ',');
+    return true;
+}
+
+static void take_keys(struct record *record, bool table, struct stat_row *row)
+{
+    const char *first = peek(record, 0), *second = peek(record, 1);
+    struct number time;
+    /* A spreadsheet drops a time stamp's trailing zeroes. */
+    bool timed = is_time_stamp(first) ||
+                 (!table && (is_count(second) || cpu_label_length(second)) &&
+                  (record->separator != ',' || strchr(first, '.') || !*peek(record, 2)));
+    if (timed && number_parse(first, &time))
+        row->time = time.value;
+    record->next += !isnan(row->time) || (*first == 's' && g_str_equal(first, "summary"));
+
+    const char *label = peek(record, 0);
+    if (is_digits(label) || !*label)
+        return;
+    if (cpu_label_length(label) == strlen(label)) {
+        row->label = take(record);
+        record->next += !g_str_has_prefix(label, "CPU") && is_digits(peek(record, 0)) &&
+                        (table || is_count(peek(record, 1)) || !*peek(record, 2));
+    } else if (is_thread_label(label, strlen(label))) {
+        row->label = take(record);
+    }
+}
+
+static bool take_percent(struct record *record, double *share_ret)
+{
+    struct number percent;
+    const char *end = number_scan(peek(record, 0), false, &percent);
+    if (!end || (*end && *end != '%'))
+        return false;
+    *share_ret = percent.value / 100;
+    record->next++;
+    return true;
+}
+
+static void take_noise(struct record *record, struct stat_row *row)
+{
+    if (strchr(peek(record, 1), '%') && g_ascii_isdigit(*peek(record, 1)))
+        join_decimals(record);
+    if (g_ascii_isdigit(*peek(record, 0)) && strchr(peek(record, 0), '%'))
+        take_percent(record, &row->noise);
+}
+
+/* A row's result is its last two fields, unless they are empty. */
+static void take_result(struct record *record, struct stat_row *row)
+{
+    unsigned first = record->next, last = record->fields.count;
+    while (first < last && !g_ascii_isalpha(*record->fields.at[first]) &&
+           !strchr("%/", *record->fields.at[first] ?: '0'))
+        first++;
+    if (first >= last)
+        return;
+    while (record->separator == ' ' && record->fields.count > first + 1)
+        fields_join(&record->fields, first, ' ');
+    if (first > record->next && *record->fields.at[first - 1]) {
+        row->value = record->fields.at[first - 1];
+        row->description = record->fields.at[first];
+    } else if (!row->event && !row->group) {
+        row->group = record->fields.at[first];
+    }
+}
+
+static bool has_open_terms(const char *event)
+{
+    const char *slash = strchr(event, '/');
+    return slash && !strchr(slash + 1, '/');
+}
+
+static void take_event(struct record *record, struct stat_row *row)
+{
+    if (record->separator == ' ' && *peek(record, 0) == '<')
+        fields_join(&record->fields, record->next, ' ');
+    join_decimals(record);
+    row->count = take(record);
+    const char *unit = peek(record, 0);
+    if (!*unit || (g_ascii_isalpha(*peek(record, 1)) &&
+                   stat_event_likeness(unit, strlen(unit)) <= MAY_BE_EVENT && !strchr(unit, '='))) {
+        row->unit = *unit ? unit : NULL;
+        record->next++;
+    }
+    while (record->separator == ',' && has_open_terms(peek(record, 0)) && *peek(record, 1))
+        fields_join(&record->fields, record->next, ',');
+    row->event = take(record);
+    if (!g_ascii_isdigit(*peek(record, 0)) && g_ascii_isdigit(*peek(record, 1))) {
+        const char *cgroup = take(record);
+        row->cgroup = *cgroup ? cgroup : NULL;
+    }
+}
+
+static void take_running(struct record *record, struct stat_row *row)
+{
+    take_noise(record, row);
+    if (!g_ascii_isdigit(*peek(record, 0)) || !g_ascii_isdigit(*peek(record, 1)))
+        return;
+    record->next++;
+    join_decimals(record);
+    bool decimal_comma = strchr(peek(record, 0), ',');
+    record->complete = take_percent(record, &row->counted_fraction);
+    take_noise(record, row);
+    /* perf cuts a result off at a decimal comma. */
+    if (decimal_comma && is_digits(peek(record, 0)))
+        record->next = record->fields.count;
+}
+
+static void split(struct record *record, const char *line)
+{
+    fields_split(&record->fields, record->separator == ' ' ? word_skip_blanks(line) : line,
+                 record->separator);
+    record->next = 0;
+    record->complete = false;
+}
+
+/* False if the record is no row of perf's. */
+static bool take_row(struct record *record, struct stat_row *row)
+{
+    take_keys(record, false, row);
+    if (!*peek(record, 0)) {
+        while (record->next < record->fields.count && !*peek(record, 0))
+            record->next++;
+        if (g_ascii_isalpha(*peek(record, 0)))
+            row->group = take(record);
+        take_result(record, row);
+        return row->group || row->value;
+    }
+    take_event(record, row);
+    take_running(record, row);
+    take_result(record, row);
+    return g_ascii_isalpha(*row->event) || (*row->event && record->complete);
+}
+
+static enum event_likeness likeness(const struct stat_row *row)
+{
+    return stat_event_likeness(row->event, word_length(row->event));
+}
+
+static bool is_sure_row(const struct record *record, const struct stat_row *row)
+{
+    if (!row->event || !is_count(row->count) ||
+        (*row->count != '<' && strchr(row->count, ' ') &&
+         strpbrk(row->count, "#abcdfghijklmnopqrstuvwxyz")))
+        return false;
+    if (record->complete)
+        return likeness(row) >= (row->unit ? LIKE_EVENT : MAY_BE_EVENT) && !strchr(row->event, '#');
+    return record->separator != ' ' && record->separator != '\t' && likeness(row) == KNOWN_EVENT &&
+           !strchr(row->event, ' ');
+}
+
+static bool is_titles(const char *line, char separator)
+{
+    return separator != ' ' && strchr(line, separator) && stat_has_result_titles(line) &&
+           !strchr(line, '.') && !g_ascii_isdigit(*word_skip_blanks(line));
+}
+
+/* Sets the record's separator to the one that makes @line a row of counts, or a table's titles. */
+static enum claim find_separator(struct record *record, const char *line)
+{
+    for (const char *separator = SEPARATORS; *separator; separator++) {
+        struct stat_row row = STAT_ROW_INIT;
+        if (!strchr(line, record->separator = *separator))
+            continue;
+        split(record, line);
+        if (take_row(record, &row) && is_sure_row(record, &row))
+            return CLAIM_SURE;
+    }
+    record->separator = fields_separator(line);
+    return is_titles(line, record->separator) && !strstr(line, ", ") ? CLAIM_MAYBE : CLAIM_NONE;
+}
+
+static enum claim claim_csv(char *line)
+{
+    __attribute__((cleanup(record_deinit))) struct record record = {0};
+    return find_separator(&record, line);
+}
+
+static bool read_results(struct stat_run *run, struct record *record, const char *titles,
+                         GError **error)
+{
+    struct stat_row row = STAT_ROW_INIT;
+    take_keys(record, true, &row);
+    row.percent = stat_titles_are_percent(titles);
+    AUTO_FIELDS struct fields names = {0};
+    fields_split(&names, titles, record->separator);
+    for (unsigned i = 0; i < names.count; i++) {
+        if (!*names.at[i] || stat_is_key_title(names.at[i], strlen(names.at[i])))
+            continue;
+        struct number value;
+        row.description = names.at[i];
+        row.value = take(record);
+        if (number_parse(row.value, &value) && !stat_run_add(run, &row, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_counts(struct stat_run *run, struct record *record, bool *complete, GError **error)
+{
+    struct stat_row row = STAT_ROW_INIT;
+    bool is_row = take_row(record, &row);
+    if (row.count && !record->complete) {
+        bool known = is_row && likeness(&row) >= LIKE_EVENT && !strchr(row.event, ' ');
+        if ((*complete && known && is_count(row.count)) ||
+            (run->lines.unended && is_count(row.count) && (*complete || !is_row)))
+            return fail_at(&run->lines, error,
+                           "the row is cut off: expected a count, a unit, an event, and the time "
+                           "and percentage counted");
+        is_row = known && is_count(row.count);
+    }
+    *complete |= record->complete && is_row;
+    return !is_row || stat_run_add(run, &row, error);
+}
+
+static bool read_csv(const struct input *input, struct profile *profile, GError **error)
+{
+    AUTO_STAT_RUN struct stat_run run;
+    stat_run_init(&run, input, profile);
+    __attribute__((cleanup(record_deinit))) struct record record = {0};
+    g_autofree char *titles = NULL;
+    bool counts = false, complete = false;
+    for (char *line; (line = stat_run_line(&run));) {
+        if (!counts && !(titles && run.rows)) {
+            enum claim claim = find_separator(&record, line);
+            counts = claim == CLAIM_SURE;
+            if (claim != CLAIM_NONE) {
+                run.separator = record.separator;
+                g_free(titles);
+                titles = counts ? NULL : g_strdup(line);
+            } else if (strstr(line, "perf stat ") && strstr(line, " -a ")) {
+                profile_set_number(profile, "system_wide", 1);
+            }
+            if (!(record.separator = run.separator))
+                continue;
+        }
+        split(&record, line);
+        if (record.fields.count < 2 && !run.lines.unended)
+            continue;
+        if (!(titles ? read_results(&run, &record, titles, error)
+                     : read_counts(&run, &record, &complete, error)))
+            return false;
+    }
+    return stat_run_finish(&run, error);
+}
+
+const struct importer stat_csv_importer = {"perf stat", .claim = claim_csv, .read = read_csv};

@@ -1,0 +1,204 @@
+/* A VTune report: the summary's "Name: value" lines, as text, copied from the GUI or as CSV, and
+ * the tables among them. */
+#include "import/fields.h"
+#include "import/importers.h"
+#include "import/vtune_table.h"
+#include "import/words.h"
+
+#include <math.h>
+
+enum { NOWHERE = INT_MAX };
+
+struct summary {
+    struct vtune *reader;
+    char separator; /* of its CSV form */
+    const char *pmu;
+    /* The depths at which the core type's section and the top-down tree begin. */
+    int pmu_depth, tree_depth;
+    bool in_cpu; /* "Name" and "Frequency" are the processor's */
+    double average_hz;
+};
+
+/* Takes off "vtune: Executing actions 75 % Generating a report", which shares a line with the
+ * report's first when the carriage return after it is lost. */
+static char *skip_progress(char *line)
+{
+    if (!word_among(word_skip_blanks(line), "vtune:|amplxe:"))
+        return line;
+    char *start = strstr(line, "Elapsed Time");
+    if (start)
+        return start;
+    char *last = g_strrstr(line, "Generating a report");
+    last = last ? word_skip_blanks(last + strlen("Generating a report")) : NULL;
+    return last && !word_among(last, "vtune:|amplxe:") ? last : line + strlen(line);
+}
+
+static double read_frequency(const char *text)
+{
+    struct number number;
+    const char *unit = number_scan(text, false, &number);
+    if (!unit)
+        return NAN;
+    unit = word_skip_blanks(unit);
+    return number.value * (word_among(unit, "GHz") ? 1e9 : word_among(unit, "MHz") ? 1e6 : 1);
+}
+
+static void read_command(struct profile *profile, const char *text)
+{
+    g_auto(GStrv) words = NULL;
+    if (profile->command->len || !g_shell_parse_argv(text, NULL, &words, NULL))
+        return;
+    for (char **word = words; *word; word++)
+        g_ptr_array_add(profile->command, (char *)profile_text(profile, *word));
+}
+
+/* Whether @name is about the run and the machine, not the program's performance. */
+static bool read_platform(struct summary *summary, const char *name, const char *value)
+{
+    struct profile *profile = summary->reader->profile;
+    if (text_among(name, "CPU") && !*value)
+        summary->in_cpu = true;
+    else if (text_among(name, "GPU"))
+        summary->in_cpu = false;
+    else if (summary->in_cpu && text_among(name, "Name"))
+        profile_set_fact(profile, "cpu", value);
+    else if (summary->in_cpu && text_among(name, "Frequency") && read_frequency(value) > 0)
+        profile_set_number(profile, "tsc_hz", read_frequency(value));
+    else if (text_among(name, "Average CPU Frequency"))
+        summary->average_hz = read_frequency(value);
+    else if (text_among(name, "Application Command Line"))
+        read_command(profile, value);
+    else
+        return false;
+    return true;
+}
+
+static void follow_sections(struct summary *summary, int depth, const char *name)
+{
+    if (depth <= summary->pmu_depth)
+        summary->pmu = NULL;
+    if (vtune_core_type(name)) {
+        summary->pmu = vtune_core_type(name);
+        summary->pmu_depth = depth;
+    }
+    if (depth <= summary->tree_depth)
+        summary->tree_depth = vtune_is_tree_top(name) ? depth : NOWHERE;
+}
+
+static bool read_value(struct summary *summary, int depth, const char *name, const char *value,
+                       GError **error)
+{
+    struct vtune *reader = summary->reader;
+    follow_sections(summary, depth, name);
+    if (read_platform(summary, name, value) || !g_ascii_isdigit(*value) || vtune_core_type(name))
+        return true;
+    struct vtune_quantity quantity = vtune_quantity(reader, name, summary->tree_depth != NOWHERE);
+    quantity.pmu = summary->pmu;
+    bool elapsed = text_among(name, "Elapsed Time");
+    if (quantity.kind >= VTUNE_RATIO)
+        return vtune_add_result(reader, &quantity, value, (struct printed_row){.weight = 1}, error);
+    if (!elapsed && (quantity.kind == VTUNE_IGNORED || summary->pmu))
+        return true;
+    struct number number;
+    /* The program may have printed a line like this one. VTune's own comes last. */
+    if (!vtune_number(reader, value, elapsed ? VTUNE_CPU_TIME : quantity.kind, &number,
+                      elapsed ? NULL : error))
+        return elapsed;
+    if (elapsed)
+        reader->profile->wall_seconds = number.value;
+    else if (!isnan(number.value))
+        vtune_state_total(reader, quantity.name,
+                          quantity.kind == VTUNE_CPU_TIME ? round(number.value * 1e9)
+                                                          : number.value);
+    return true;
+}
+
+static bool read_text_line(struct summary *summary, char *line, GError **error)
+{
+    char *name = word_skip_blanks(line), *end = name;
+    /* Tabs, which the GUI puts in, count as four blanks. */
+    int depth = 0;
+    for (const char *at = line; at < name; at++)
+        depth += *at == '\t' ? 4 : 1;
+    if (!g_ascii_isalnum(*name))
+        return true;
+    while (*end && *end != '\t' &&
+           !((*end == ':' || *end == ' ') && (end[1] == ' ' || end[1] == '\t')) &&
+           !(*end == ':' && (!end[1] || g_ascii_isdigit(end[1]))))
+        end++;
+    char *value = *end ? word_skip_blanks(end + 1) : end;
+    *end = '\0';
+    return read_value(summary, depth, g_strchomp(name), g_strchomp(value), error);
+}
+
+static bool read_line(struct summary *summary, char *line, GError **error)
+{
+    if (!summary->separator)
+        return read_text_line(summary, line, error);
+    AUTO_FIELDS struct fields fields = {0};
+    fields_split(&fields, line, summary->separator);
+    guint64 depth;
+    return !g_ascii_string_to_unsigned(fields_get(&fields, 0), 10, 0, 100, &depth, NULL) ||
+           read_value(summary, depth, fields_get(&fields, 1), fields_get(&fields, 2), error);
+}
+
+/* A summary without a CPU time still has one, if it gives the cycles and their frequency. */
+static void derive_cpu_time(struct summary *summary)
+{
+    struct vtune *reader = summary->reader;
+    uint32_t cycles = profile_find_event(reader->profile, "Clockticks");
+    if (cycles && cycles < reader->totals->len && summary->average_hz > 0 &&
+        !profile_find_event(reader->profile, EVENT_CPU_CLOCK))
+        vtune_state_total(
+            reader, EVENT_CPU_CLOCK,
+            round(g_array_index(reader->totals, double, cycles) / summary->average_hz * 1e9));
+}
+
+static bool read_report(const struct input *input, struct profile *profile, GError **error)
+{
+    __attribute__((cleanup(vtune_deinit))) struct vtune reader;
+    vtune_init(&reader, input, profile);
+    struct summary summary = {&reader, .tree_depth = NOWHERE};
+    g_autoptr(vtune_table) table = NULL;
+    for (char *line; (line = lines_next(&reader.lines));) {
+        if (reader.lines.too_long)
+            return fail_at(&reader.lines, error, "the line is over the limit of %d bytes",
+                           LINE_LIMIT);
+        text_plain_blanks(line);
+        line = skip_progress(line);
+        if (!reader.levelled && strcasestr(line, "Hierarchy Level")) {
+            summary.separator = fields_separator(line);
+            reader.levelled = true;
+        }
+        struct vtune_table *next = vtune_table_create(&reader, line);
+        enum vtune_row row = next    ? VTUNE_ROW_READ
+                             : table ? vtune_table_read(table, line, error)
+                                     : VTUNE_ROW_FOREIGN;
+        if (row == VTUNE_ROW_FAILED)
+            return false;
+        if (next || (row == VTUNE_ROW_FOREIGN && vtune_table_ends(table))) {
+            vtune_table_destroy(table);
+            table = next;
+        }
+        if (row == VTUNE_ROW_FOREIGN && !read_line(&summary, line, error))
+            return false;
+    }
+    derive_cpu_time(&summary);
+    return vtune_finish(&reader, error);
+}
+
+static enum claim claim_report(char *line)
+{
+    text_plain_blanks(line);
+    if (word_among(word_skip_blanks(line), "vtune:|amplxe:") ||
+        text_mentions(line, "% of Pipeline Slots|% of Clockticks|Collection and Platform Info|"
+                            "Hardware Event Count|Hierarchy Level"))
+        return strpbrk(line, "$=") ? CLAIM_MAYBE : CLAIM_SURE;
+    return vtune_has_titles(line) ||
+                   text_mentions(line,
+                                 "Bound:|Retiring:|Clockticks:|CPI Rate:|Utilized:|Top Hotspots")
+               ? CLAIM_MAYBE
+               : CLAIM_NONE;
+}
+
+const struct importer vtune_importer = {"VTune", .claim = claim_report, .read = read_report};
