@@ -22,6 +22,9 @@ bool session_run(struct session *session, GError **error);
  * locator_finish() comes last. */
 void session_finish(struct session *session);
 
+/** Hands the profile over. The session can then only be destroyed. */
+struct profile *session_take_profile(struct session *session);
+
 /* For engines that sample events of their own. Call these before session_run(). */
 
 struct target *session_target(struct session *session);
@@ -32,14 +35,14 @@ bool session_has_rings(struct session *session);
 /** Sets what the samples of @attr hold, to suit the session's rings. */
 void session_prepare_sampler(struct session *session, struct perf_event_attr *attr);
 
-/** Takes the samples of @fd, which target_open_event() opened on @cpu. Each adds its period to
- * @event, times what @weigh says of its time, if that is not NULL. @weigh runs with the lock held,
- * on any thread. */
-bool session_add_sampler(struct session *session, int fd, int cpu, uint32_t event,
-                         double (*weigh)(void *data, int64_t when_ns), void *data, GError **error);
+/** Takes the samples of @fd, which target_open_event() opened with @attr on @cpu. Each adds its
+ * period to @event, times *@weight unless that is NULL. The rings are read before every tick. */
+bool session_add_sampler(struct session *session, int fd, int cpu,
+                         const struct perf_event_attr *attr, uint32_t event, const double *weight,
+                         GError **error);
 
-/** Has session_run() call @tick, with the lock held: just before it releases the target, and then
- * whenever the clock_now_ns() time that @tick returned is due. */
+/** Has @tick called, on any thread, with the lock held: just before it releases the target, and
+ * then whenever the clock_now_ns() time that @tick returned is due. */
 void session_set_ticker(struct session *session, int64_t (*tick)(void *data), void *data);
 
 /* For other threads. */

@@ -43,15 +43,56 @@ bool task_status_read(pid_t tid, struct task_status *status_ret)
     return true;
 }
 
-GArray *proc_list(pid_t pid)
+static GArray *take_ids(char **words)
 {
-    g_autofree char *path = pid ? g_strdup_printf("/proc/%d/task", pid) : g_strdup("/proc");
-    g_auto(GStrv) names = kernel->list(path);
     GArray *ids = g_array_new(false, false, sizeof(pid_t));
-    for (char **name = names; name && *name; name++) {
-        pid_t id = atoi(*name);
+    for (char **word = words; words && *word; word++) {
+        pid_t id = atoi(*word);
         if (id > 0)
             g_array_append_val(ids, id);
     }
+    g_strfreev(words);
     return ids;
+}
+
+GArray *proc_list(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    return take_ids(kernel->list(path));
+}
+
+static char *thread_text(pid_t tid, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("task/%d/%s", tid, name);
+    return proc_text(tid, path);
+}
+
+GArray *proc_children(pid_t tid)
+{
+    g_autofree char *text = thread_text(tid, "children");
+    return take_ids(text ? g_strsplit(text, " ", -1) : NULL);
+}
+
+bool task_times_read(pid_t tid, struct task_times *times_ret)
+{
+    /* Fields, counted from the one after the name. */
+    enum { STATE = 0, FLAGS = 6, USER = 11, KERNEL = 12, STACK = 25, EXIT_SIGNAL = 35 };
+    enum { PF_FORKNOEXEC = 0x40 };
+    g_autofree char *text = thread_text(tid, "stat");
+    const char *name = text ? strchr(text, '(') : NULL,
+               *name_end = text ? strrchr(text, ')') : NULL;
+    if (!name || !name_end)
+        return false;
+    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", EXIT_SIGNAL + 2);
+    if (g_strv_length(fields) <= EXIT_SIGNAL)
+        return false;
+    *times_ret = (struct task_times){
+        .state = *fields[STATE],
+        .forked = atol(fields[FLAGS]) & PF_FORKNOEXEC && atoi(fields[EXIT_SIGNAL]) >= 0,
+        .user = atol(fields[USER]),
+        .kernel = atol(fields[KERNEL]),
+        .stack = atol(fields[STACK]),
+    };
+    g_strlcpy(times_ret->name, name + 1, MIN((size_t)(name_end - name), sizeof times_ret->name));
+    return true;
 }

@@ -25,5 +25,20 @@ bool task_status_read(pid_t tid, struct task_status *status_ret);
 /** The text of /proc/@tid/@name, or NULL. g_free() it. */
 char *proc_text(pid_t tid, const char *name);
 
-/** The threads of @pid, or with 0 all processes, as an array of pid_t. Empty if it is gone. */
+/** The threads of @pid, as an array of pid_t. Empty if it is gone. */
 GArray *proc_list(pid_t pid);
+
+/** The processes that thread @tid has forked, as an array of pid_t. */
+GArray *proc_children(pid_t tid);
+
+/** What is cheap to read of a thread. */
+struct task_times {
+    char name[16];
+    char state;
+    bool forked;           /* it is a process that has not called exec */
+    uint64_t user, kernel; /* in clock ticks */
+    uint64_t stack;        /* where the process's first stack starts */
+};
+
+/** False if thread @tid is gone. */
+bool task_times_read(pid_t tid, struct task_times *times_ret);

@@ -4,6 +4,7 @@
 #include "host/signals.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -113,6 +114,7 @@ bool process_release(struct process *process, GError **error)
     if (send(gate, "", 1, MSG_NOSIGNAL) != 1 || read(gate, &code, sizeof code) != sizeof code)
         return true;
     reap(process, 0);
+    process->exec_failed = true;
     return explain_exec(process->program, code, error);
 }
 
@@ -125,6 +127,15 @@ struct process *process_attach(pid_t pid, GError **error)
     }
     signals_catch();
     return process_create(status.pid);
+}
+
+bool process_check_access(pid_t pid, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autofree char *name = proc_text(pid, "comm");
+    return fd >= 0 || !name ||
+           fail(error, "%s is setuid or another user's; run whystall as root", name);
 }
 
 static bool has_gone(const struct process *process)

@@ -11,7 +11,7 @@ enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 struct process {
     pid_t pid;
     bool started; /* by whystall, so it is our child */
-    bool ended;
+    bool ended, exec_failed;
     /* These are set once a started process has ended. */
     int status;                          /* as a shell gives it: 128 + N after signal N */
     int signal;                          /* the signal that killed it, or 0 */
@@ -30,6 +30,9 @@ struct process *process_start(char *const *argv, GError **error);
 bool process_release(struct process *process, GError **error);
 
 struct process *process_attach(pid_t pid, GError **error);
+
+/** Whether the kernel lets this user look into @pid. */
+bool process_check_access(pid_t pid, GError **error);
 
 /** Whether the process has ended. Never blocks. */
 bool process_poll(struct process *process);

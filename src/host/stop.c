@@ -150,14 +150,9 @@ static bool check_traceable(pid_t tid, const struct task_status *status, GError 
 static void explain_denial(pid_t tid, const char *name, GError **error)
 {
     long long scope = kernel_number(YAMA_SCOPE, 0);
-    g_autofree char *memory = g_strdup_printf("/proc/%d/auxv", tid);
-    AUTO_CLOSE int readable = open(memory, O_RDONLY | O_CLOEXEC);
-    if (readable < 0)
-        error_set(error, 0,
-                  "%s is setuid, undumpable or another user's, so it cannot be traced; "
-                  "run whystall as root",
-                  name);
-    else if (scope > 0)
+    if (!process_check_access(tid, error))
+        return;
+    if (scope > 0)
         error_set(error, 0,
                   "Yama's ptrace_scope is %lld, which forbids tracing %s; "
                   "run sysctl kernel.yama.ptrace_scope=0%s",

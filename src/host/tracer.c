@@ -103,9 +103,8 @@ static bool seize(struct tracee *tracee, pid_t tid)
 
 static bool has_children(pid_t tid)
 {
-    g_autofree char *name = g_strdup_printf("task/%d/children", tid);
-    g_autofree char *children = proc_text(tid, name);
-    return children && *children;
+    g_autoptr(GArray) children = proc_children(tid);
+    return children->len > 0;
 }
 
 static bool expects_ignored_signals(const struct task_status *status, bool is_parent)

@@ -1,0 +1,420 @@
+#include "base/clock.h"
+#include "collect/ring.h"
+#include "collect/sampler.h"
+#include "host/kernel.h"
+#include "host/obstacle.h"
+#include "symbols/elf_file.h"
+#include "symbols/unwind.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#ifdef __x86_64__
+#define UNWIND_MACHINE EM_X86_64
+#define UNWIND_REGISTERS UNWIND_REGISTERS_X86_64
+#else
+#define UNWIND_MACHINE EM_AARCH64
+#define UNWIND_REGISTERS UNWIND_REGISTERS_ARM64
+#endif
+
+enum {
+    PERIOD_NS = 1003009, /* 997 Hz, which keeps out of step with periodic work */
+    RING_BYTES = 256 << 10,
+    STACK_RING_BYTES = 2 << 20,
+    STACK_BYTES = 16 << 10,
+};
+
+struct buffer {
+    struct ring ring;
+    GByteArray *waiting;
+};
+
+/* An event that is sampled. */
+struct source {
+    struct perf_event_attr attr;
+    uint32_t event;
+    const double *weight;
+};
+
+struct ring_sampler {
+    struct sampling *sampling;
+    struct source timer;
+    GArray *timers;         /* descriptors */
+    GHashTable *sources;    /* the other events, by the kernel's id */
+    struct buffer *buffers; /* in the order of the target's CPUs */
+    int epoll;
+    uint64_t lost;
+};
+
+void ring_sampler_prepare(struct perf_event_attr *attr)
+{
+    /* With PERF_SAMPLE_PERIOD, a software event would ignore a fixed period. */
+    attr->sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                        PERF_SAMPLE_TIME | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+    attr->sample_id_all = true;
+}
+
+static struct perf_event_attr timer_attr(enum call_graph call_graph)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = PERIOD_NS,
+        .exclude_hv = true,
+        .exclude_idle = true,
+        .mmap = true,
+        .mmap2 = true,
+        .build_id = true,
+        .comm = true,
+        .comm_exec = true,
+        .task = true,
+        .watermark = true,
+        .wakeup_watermark = RING_BYTES / 4,
+    };
+    ring_sampler_prepare(&attr);
+    if (call_graph != CALL_GRAPH_NONE)
+        attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (call_graph == CALL_GRAPH_DWARF) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.exclude_callchain_user = true;
+        attr.sample_regs_user = UNWIND_REGISTERS;
+        attr.sample_stack_user = STACK_BYTES;
+    }
+    return attr;
+}
+
+/* Gives up what the kernel is too old for, or does not allow. */
+static int open_timer(struct ring_sampler *sampler, int task, int cpu)
+{
+    struct perf_event_attr *attr = &sampler->timer.attr;
+    for (;;) {
+        int fd = target_open_event(sampler->sampling->target, attr, task, cpu, -1);
+        if (fd >= 0 || sampler->timers->len)
+            return fd;
+        if (errno == EINVAL && attr->build_id)
+            attr->build_id = false;
+        else if ((errno == EACCES || errno == EPERM) && !attr->exclude_kernel)
+            attr->exclude_kernel = attr->exclude_callchain_kernel = true;
+        else
+            return fd;
+    }
+}
+
+static bool connect_ring(struct ring_sampler *sampler, struct buffer *buffer, int fd,
+                         GError **error)
+{
+    if (buffer->waiting)
+        return kernel->ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, GINT_TO_POINTER(buffer->ring.fd)) ==
+                   0 ||
+               fail_errno(error, errno, "cannot share a sample buffer");
+    bool copies_stacks = sampler->sampling->call_graph == CALL_GRAPH_DWARF;
+    if (!ring_init(&buffer->ring, fd, copies_stacks ? STACK_RING_BYTES : RING_BYTES, error))
+        return false;
+    buffer->waiting = g_byte_array_new();
+    /* Edge-triggered, since the event of a thread that has ended is always readable. */
+    epoll_ctl(sampler->epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLET});
+    return true;
+}
+
+static bool open_timers(struct ring_sampler *sampler, int task, GError **error)
+{
+    const struct target *target = sampler->sampling->target;
+    for (unsigned i = 0; i < target->cpus->len; i++) {
+        int fd = open_timer(sampler, task, g_array_index(target->cpus, int, i)), code = errno;
+        if (fd < 0 && code == ESRCH)
+            return true;
+        if (fd < 0) {
+            struct obstacle obstacle =
+                obstacle_to_perf_event(code, target->process ? REACH_USER : REACH_MACHINE);
+            g_set_error(error, WHYSTALL_ERROR, code, "%s; %s", obstacle.cause, obstacle.fix);
+            return false;
+        }
+        g_array_append_val(sampler->timers, fd);
+        if (!connect_ring(sampler, &sampler->buffers[i], fd, error))
+            return false;
+    }
+    return true;
+}
+
+struct ring_sampler *ring_sampler_create(struct sampling *sampling, GError **error)
+{
+    const struct target *target = sampling->target;
+    g_autoptr(ring_sampler) sampler = g_new(struct ring_sampler, 1);
+    *sampler = (struct ring_sampler){
+        .sampling = sampling,
+        .timer = {timer_attr(sampling->call_graph), sampling->clock},
+        .timers = g_array_new(false, false, sizeof(int)),
+        .sources = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .buffers = g_new0(struct buffer, target->cpus->len),
+        .epoll = epoll_create1(EPOLL_CLOEXEC),
+    };
+    for (unsigned i = 0; i < target->tasks->len; i++)
+        if (!open_timers(sampler, g_array_index(target->tasks, int, i), error))
+            return NULL;
+    return g_steal_pointer(&sampler);
+}
+
+void ring_sampler_destroy(struct ring_sampler *sampler)
+{
+    if (!sampler)
+        return;
+    for (unsigned i = 0; i < sampler->sampling->target->cpus->len; i++) {
+        ring_deinit(&sampler->buffers[i].ring);
+        g_clear_pointer(&sampler->buffers[i].waiting, g_byte_array_unref);
+    }
+    for (unsigned i = 0; i < sampler->timers->len; i++)
+        kernel->close(g_array_index(sampler->timers, int, i));
+    fd_clear(&sampler->epoll);
+    g_array_unref(sampler->timers);
+    g_hash_table_unref(sampler->sources);
+    g_free(sampler->buffers);
+    g_free(sampler);
+}
+
+bool ring_sampler_add(struct ring_sampler *sampler, int fd, int cpu,
+                      const struct perf_event_attr *attr, uint32_t event, const double *weight,
+                      GError **error)
+{
+    uint64_t id;
+    if (kernel->ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
+        return fail_errno(error, errno, "cannot identify an event");
+    struct source source = {*attr, event, weight};
+    g_hash_table_insert(sampler->sources, GSIZE_TO_POINTER(id), g_memdup2(&source, sizeof source));
+    const GArray *cpus = sampler->sampling->target->cpus;
+    for (unsigned i = 0; i < cpus->len; i++)
+        if (g_array_index(cpus, int, i) == cpu)
+            return connect_ring(sampler, &sampler->buffers[i], fd, error);
+    return fail(error, "CPU %d is not being measured", cpu);
+}
+
+static void tell_timers(struct ring_sampler *sampler, unsigned long request)
+{
+    for (unsigned i = 0; i < sampler->timers->len; i++)
+        kernel->ioctl(g_array_index(sampler->timers, int, i), request, NULL);
+}
+
+void ring_sampler_start(struct ring_sampler *sampler)
+{
+    const struct target *target = sampler->sampling->target;
+    if (target_enables_itself(target))
+        return;
+    tell_timers(sampler, PERF_EVENT_IOC_ENABLE);
+    if (target->process)
+        census_meet(sampler->sampling->census, target->process->pid);
+}
+
+void ring_sampler_stop(struct ring_sampler *sampler)
+{
+    tell_timers(sampler, PERF_EVENT_IOC_DISABLE);
+}
+
+int ring_sampler_fd(const struct ring_sampler *sampler)
+{
+    return sampler->epoll;
+}
+
+static struct code_address find_code(struct sampling *sampling, const struct sample *sample,
+                                     bool in_kernel, uint64_t address)
+{
+    return in_kernel ? (struct code_address){MODULE_KERNEL, address}
+                     : locator_find(sampling->locator, sample->pid, address);
+}
+
+/* Code without frame pointers makes the kernel follow junk, which rarely points at code. */
+static void follow_callchain(struct sampling *sampling, struct sample *sample, struct hit *hit)
+{
+    bool in_kernel = false, is_return = false;
+    for (uint64_t entry; hit->depth < DEEPEST_STACK && cursor_u64(&sample->callchain, &entry);) {
+        if (entry >= PERF_CONTEXT_MAX) {
+            in_kernel = entry != PERF_CONTEXT_USER;
+            is_return = false;
+            continue;
+        }
+        struct code_address code = find_code(sampling, sample, in_kernel, entry - is_return);
+        if (!code.module)
+            break;
+        hit->stack[hit->depth++] = code;
+        is_return = true;
+    }
+}
+
+static void unwind(struct sampling *sampling, const struct sample *sample, struct hit *hit)
+{
+    struct user_stack stack = {
+        .machine = UNWIND_MACHINE,
+        .register_mask = UNWIND_REGISTERS,
+        .registers = (const void *)(sample->registers.data + sample->registers.offset),
+        .bytes = sample->stack.data + sample->stack.offset,
+        .size = cursor_left(&sample->stack),
+    };
+    hit->depth += locator_unwind(sampling->locator, sample->pid, &stack, DEEPEST_STACK - hit->depth,
+                                 hit->stack + hit->depth);
+}
+
+static void take_sample(struct ring_sampler *sampler, const struct perf_event_header *record,
+                        int cpu)
+{
+    struct sampling *sampling = sampler->sampling;
+    struct cursor body = record_body(record);
+    uint64_t id = 0;
+    cursor_u64(&body, &id);
+    const struct source *source = g_hash_table_lookup(sampler->sources, GSIZE_TO_POINTER(id));
+    source = source ? source : &sampler->timer;
+    struct sample sample;
+    if (!sample_parse(&source->attr, record, &sample))
+        return;
+    struct hit hit = {source->event, census_thread(sampling->census, sample.pid, sample.tid),
+                      sample.time_ns, sample.period * (source->weight ? *source->weight : 1)};
+    follow_callchain(sampling, &sample, &hit);
+    if (sample.registers_abi == PERF_SAMPLE_REGS_ABI_64 && hit.depth < DEEPEST_STACK)
+        unwind(sampling, &sample, &hit);
+    hit.stack[0] = find_code(sampling, &sample, sample.in_kernel, sample.address);
+    hit.depth = MAX(hit.depth, 1);
+    ledger_add(sampling->ledger, &hit);
+    if (source == &sampler->timer)
+        census_see(sampling->census, (struct sighting){{sample.pid, sample.tid, hit.thread},
+                                                       cpu,
+                                                       !sample.in_kernel,
+                                                       sample.time_ns,
+                                                       PERIOD_NS});
+}
+
+/* The kernel ends each name with a null byte. */
+static const char *rest_as_text(const struct cursor *in)
+{
+    return (const char *)in->data + in->offset;
+}
+
+static void take_mapping(struct sampling *sampling, const struct perf_event_header *record)
+{
+    struct {
+        uint32_t pid, tid;
+        uint64_t start, size, offset;
+        union {
+            struct {
+                uint64_t device, inode, generation;
+            };
+            struct {
+                uint8_t id_size, reserved[3], id[20];
+            };
+        };
+        uint32_t protection, flags;
+    } map;
+    struct cursor in = record_body(record);
+    if (!cursor_read(&in, sizeof map, &map))
+        return;
+    bool has_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
+    g_autofree char *id = has_id ? build_id_format(map.id, MIN(map.id_size, sizeof map.id)) : NULL;
+    census_meet(sampling->census, map.pid);
+    locator_map(sampling->locator, map.pid,
+                &(struct mapping){map.start, map.start + map.size, map.offset, rest_as_text(&in),
+                                  id, has_id ? 0 : map.inode});
+}
+
+static void take_record(struct ring_sampler *sampler, const struct perf_event_header *record,
+                        int cpu)
+{
+    struct census *census = sampler->sampling->census;
+    struct cursor in = record_body(record);
+    struct {
+        uint32_t pid, parent_pid, tid, parent_tid;
+    } task;
+    uint64_t lost;
+    if (record->type == PERF_RECORD_SAMPLE) {
+        take_sample(sampler, record, cpu);
+    } else if (record->type == PERF_RECORD_MMAP2) {
+        take_mapping(sampler->sampling, record);
+    } else if (record->type == PERF_RECORD_FORK && cursor_read(&in, sizeof task, &task)) {
+        census_fork(census, task.parent_pid, task.parent_tid, task.pid, task.tid);
+    } else if (record->type == PERF_RECORD_EXIT && cursor_read(&in, sizeof task, &task)) {
+        census_exit(census, task.tid);
+    } else if (record->type == PERF_RECORD_COMM && cursor_u32(&in, &task.pid) &&
+               cursor_u32(&in, &task.tid)) {
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+            census_exec(census, task.pid);
+        census_rename(census, task.pid, task.tid, rest_as_text(&in));
+    } else if (record->type == PERF_RECORD_LOST && cursor_skip(&in, sizeof(uint64_t)) &&
+               cursor_u64(&in, &lost)) {
+        sampler->lost += lost;
+    }
+}
+
+struct timed_record {
+    int64_t time_ns;
+    const struct perf_event_header *record;
+    int cpu;
+};
+
+static int compare_times(const void *a, const void *b)
+{
+    const struct timed_record *first = a, *second = b;
+    return (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
+}
+
+/* Lists the records of one ring until @horizon_ns, and returns the bytes that they take. */
+static size_t gather(struct ring_sampler *sampler, unsigned index, int64_t horizon_ns, GArray *due)
+{
+    struct buffer *buffer = &sampler->buffers[index];
+    if (!buffer->waiting)
+        return 0;
+    ring_read(&buffer->ring, buffer->waiting);
+    struct cursor in = {buffer->waiting->data, buffer->waiting->len};
+    for (const struct perf_event_header *record; (record = record_next(&in));) {
+        struct timed_record timed = {record_time_ns(&sampler->timer.attr, record), record, index};
+        if (timed.time_ns > horizon_ns)
+            return in.offset - record->size;
+        g_array_append_val(due, timed);
+    }
+    return in.offset;
+}
+
+void ring_sampler_drain(struct ring_sampler *sampler)
+{
+    struct epoll_event ready[64];
+    epoll_wait(sampler->epoll, ready, G_N_ELEMENTS(ready), 0);
+    /* A later record could depend on one that reaches a ring after we have read it. */
+    int64_t horizon_ns = clock_now_ns();
+    unsigned count = sampler->sampling->target->cpus->len;
+    g_autofree size_t *sizes = g_new(size_t, count);
+    g_autoptr(GArray) due = g_array_new(false, false, sizeof(struct timed_record));
+    for (unsigned i = 0; i < count; i++)
+        sizes[i] = gather(sampler, i, horizon_ns, due);
+    g_array_sort(due, compare_times);
+    for (unsigned i = 0; i < due->len; i++) {
+        const struct timed_record *timed = &g_array_index(due, struct timed_record, i);
+        take_record(sampler, timed->record, timed->cpu);
+    }
+    for (unsigned i = 0; i < count; i++)
+        if (sizes[i])
+            g_byte_array_remove_range(sampler->buffers[i].waiting, 0, sizes[i]);
+}
+
+/* The timers count all the time that the target ran, even where they may not sample. */
+static double counted_seconds(const struct ring_sampler *sampler)
+{
+    double seconds = 0;
+    uint64_t count;
+    for (unsigned i = 0; i < sampler->timers->len; i++)
+        if (kernel->read(g_array_index(sampler->timers, int, i), &count, sizeof count) > 0)
+            seconds += count * 1e-9;
+    return seconds;
+}
+
+void ring_sampler_finish(struct ring_sampler *sampler, double seconds_ret[SIDE_COUNT])
+{
+    struct sampling *sampling = sampler->sampling;
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        seconds_ret[side] = ledger_seconds(sampling->ledger, side);
+    const struct process *process = sampling->target->process;
+    if (sampler->timer.attr.exclude_kernel && process && !(process->started && process->ended))
+        seconds_ret[SIDE_KERNEL] = MAX(counted_seconds(sampler) - seconds_ret[SIDE_USER], 0);
+    PROFILE_EVENT(sampling->profile, sampling->clock)->period = PERIOD_NS;
+    profile_set_fact(sampling->profile, "sampler", "perf_event");
+    profile_set_number(sampling->profile, "lost_samples", sampler->lost);
+    if (sampler->lost)
+        profile_note(sampling->profile, "lost_samples",
+                     "%" G_GUINT64_FORMAT " samples were lost because whystall could not keep up; "
+                     "sample less, or leave it a free CPU.",
+                     sampler->lost);
+}
