@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include "base/index.h"
+#include "profile/copy.h"
 
 #include <math.h>
 
@@ -56,11 +57,6 @@ static struct amount scaled(struct amount amount, double factor)
                            amount.samples};
 }
 
-static bool has_causes(const struct profile *profile)
-{
-    return profile->engine && !g_str_equal(profile->engine, "timer");
-}
-
 static bool check_same(const char *what, const char *before, const char *now, GError **error)
 {
     if (!before || !now || g_str_equal(before, now))
@@ -73,63 +69,12 @@ static bool check_same(const char *what, const char *before, const char *now, GE
 
 static bool check_compatible(const struct profile *sum, const struct profile *from, GError **error)
 {
-    if (!has_causes(sum) || !has_causes(from))
+    if (!profile_has_causes(sum) || !profile_has_causes(from))
         return true;
     return check_same("source", sum->engine, from->engine, error) &&
            check_same("model", sum->model, from->model, error) &&
            check_same("pipeline model's version", profile_fact(sum, "pipeline_version"),
                       profile_fact(from, "pipeline_version"), error);
-}
-
-/* The first profile that has causes speaks for all. */
-static void copy_description(struct profile *to, const struct profile *from)
-{
-    if (!has_causes(to) || !to->model) {
-        to->engine = profile_text(to, has_causes(to) ? to->engine : from->engine);
-        to->model = profile_text(to, from->model);
-        to->core = profile_text(to, from->core);
-    }
-    for (unsigned i = 0, known = to->command->len; !known && i < from->command->len; i++)
-        g_ptr_array_add(to->command, (char *)profile_text(to, from->command->pdata[i]));
-    GHashTableIter facts;
-    g_hash_table_iter_init(&facts, from->facts);
-    for (void *name, *text; g_hash_table_iter_next(&facts, &name, &text);)
-        if (!profile_fact(to, name))
-            profile_set_fact(to, name, text);
-}
-
-static uint32_t copy_event(struct profile *to, const struct event *event)
-{
-    unsigned known = to->events->len;
-    uint32_t id = profile_event(to, event->name);
-    struct event *copy = PROFILE_EVENT(to, id);
-    if (id == known || (copy->state != EVENT_COUNTED && event->state == EVENT_COUNTED))
-        *copy = (struct event){copy->name,
-                               profile_text(to, event->unit),
-                               event->state,
-                               event->basis,
-                               .counted_fraction = event->counted_fraction,
-                               .period = event->period};
-    return id;
-}
-
-static uint32_t copy_function(struct profile *to, const struct function *function)
-{
-    uint32_t id = profile_function(to, function->module, function->name);
-    struct function *copy = PROFILE_FUNCTION(to, id);
-    copy->kernel = function->kernel;
-    if (!copy->file) {
-        copy->file = profile_text(to, function->file);
-        copy->line = function->line;
-    }
-    return id;
-}
-
-static void add_to_total(struct event *total, struct amount amount)
-{
-    total->count += amount.count;
-    total->variance += amount.variance;
-    total->samples += amount.samples;
 }
 
 static struct amount total_of(const struct event *event)
@@ -145,7 +90,7 @@ static void add_events(struct addition *add)
         if (event->state != EVENT_COUNTED)
             continue;
         struct event *total = PROFILE_EVENT(add->sum, add->events[i]);
-        add_to_total(total, total_of(event));
+        copy_add_to_total(total, total_of(event));
         total->counted_fraction = fmin(total->counted_fraction, event->counted_fraction);
         struct cell cell = {add->events[i], .run = add->sum->runs->len, .amount = total_of(event)};
         g_array_append_val(add->sum->run_cells, cell);
@@ -159,17 +104,7 @@ static void add_code(struct addition *add)
         add->functions[i] = copy_function(sum, PROFILE_FUNCTION(add->from, i));
     for (unsigned i = 1; i < add->from->places->len; i++) {
         const struct place *place = PROFILE_PLACE(add->from, i);
-        add->places[i] = profile_place(sum, add->functions[place->function], place->address);
-        struct place *copy = PROFILE_PLACE(sum, add->places[i]);
-        if (!copy->file) {
-            copy->file = profile_text(sum, place->file);
-            copy->line = place->line;
-            copy->inlined = profile_text(sum, place->inlined);
-        }
-        if (!copy->instruction)
-            copy->instruction = profile_text(sum, place->instruction);
-        if (!copy->source)
-            copy->source = profile_text(sum, place->source);
+        add->places[i] = copy_place(sum, add->functions[place->function], place);
     }
 }
 
@@ -290,21 +225,6 @@ static void add_interval_cell(struct addition *add, const struct cell *cell)
     }
 }
 
-static void copy_episode_sources(struct profile *to, const struct profile *from)
-{
-    for (unsigned i = 0, known = to->episode_sources->len; !known && i < from->episode_sources->len;
-         i++) {
-        struct episode_source source =
-            g_array_index(from->episode_sources, struct episode_source, i);
-        source.cause = profile_text(to, source.cause);
-        uint32_t *events[] = {&source.stalled_cycles, &source.starts, &source.all_cycles};
-        for (size_t e = 0; e < G_N_ELEMENTS(events); e++)
-            if (*events[e])
-                *events[e] = profile_find_event(to, PROFILE_EVENT(from, *events[e])->name);
-        g_array_append_val(to->episode_sources, source);
-    }
-}
-
 static void add_episode_bins(struct addition *add)
 {
     GArray *bins = add->sum->episode_bins;
@@ -407,28 +327,6 @@ bool merge_add(struct merge *merge, const struct profile *profile, GError **erro
     return true;
 }
 
-/* Ranks run side by side, so their elapsed time is the longest; repeats are summed for the mean. */
-static void set_times(struct profile *profile, const struct run *runs, unsigned count, bool mean)
-{
-    struct run sum = {.wall_seconds = mean ? 0 : NAN};
-    for (const struct run *run = runs; run < runs + count; run++) {
-        sum.wall_seconds =
-            mean ? sum.wall_seconds + run->wall_seconds : fmax(sum.wall_seconds, run->wall_seconds);
-        sum.user_seconds += run->user_seconds;
-        sum.kernel_seconds += run->kernel_seconds;
-        sum.waiting_seconds += run->waiting_seconds;
-        sum.paused_seconds += run->paused_seconds;
-    }
-    double divisor = mean ? count : 1;
-    profile->wall_seconds = sum.wall_seconds / divisor;
-    profile->user_seconds = sum.user_seconds / divisor;
-    profile->kernel_seconds = sum.kernel_seconds / divisor;
-    profile->waiting_seconds = sum.waiting_seconds / divisor;
-    profile->paused_seconds = sum.paused_seconds / divisor;
-    if (profile_fact(profile, "duration_seconds") && profile->wall_seconds > 0)
-        profile_set_number(profile, "duration_seconds", profile->wall_seconds);
-}
-
 static void scale_cells(GArray *cells, double factor)
 {
     for (unsigned i = 0; i < cells->len; i++) {
@@ -455,7 +353,7 @@ struct profile *merge_finish(struct merge *merge)
 {
     struct profile *sum = g_steal_pointer(&merge->sum);
     bool repeats = merge->kind == MERGE_REPEATS;
-    set_times(sum, (struct run *)sum->runs->data, sum->runs->len, repeats);
+    runs_set_times(sum, (struct run *)sum->runs->data, sum->runs->len, repeats);
     if (repeats) {
         scale_counts(sum, 1.0 / sum->runs->len);
         profile_set_number(sum, FACT_REPEATS, sum->runs->len);
@@ -465,42 +363,4 @@ struct profile *merge_finish(struct merge *merge)
         g_hash_table_remove(sum->facts, FACT_REPEATS);
     }
     return sum;
-}
-
-static void extract_cell(struct profile *part, const struct profile *merged,
-                         const struct cell *cell, uint32_t thread, uint32_t *places,
-                         const bool *placed)
-{
-    uint32_t event = profile_find_event(part, PROFILE_EVENT(merged, cell->event)->name);
-    if (!cell->function)
-        add_to_total(PROFILE_EVENT(part, event), cell->amount);
-    else if (!places[cell->function])
-        places[cell->function] =
-            profile_place(part, copy_function(part, PROFILE_FUNCTION(merged, cell->function)), 0);
-    if (cell->function || !placed[cell->event])
-        profile_add_at_place(part, event, places[cell->function], thread, cell->amount);
-}
-
-struct profile *merge_extract(const struct profile *merged, unsigned first, unsigned count)
-{
-    struct profile *part = profile_create();
-    const struct run *runs = &g_array_index(merged->runs, struct run, first);
-    copy_description(part, merged);
-    g_hash_table_remove(part->facts, FACT_REPEATS);
-    set_times(part, runs, count, false);
-    for (unsigned i = 1; i < merged->events->len; i++)
-        copy_event(part, PROFILE_EVENT(merged, i));
-    g_autofree uint32_t *threads = g_new(uint32_t, count);
-    for (unsigned i = 0; i < count; i++)
-        threads[i] = profile_thread(part, runs[i].rank, 0, 0, runs[i].host);
-
-    const struct cell *cells = (struct cell *)merged->run_cells->data;
-    g_autofree bool *placed = g_new0(bool, merged->events->len);
-    for (unsigned i = 0; i < merged->run_cells->len; i++)
-        placed[cells[i].event] |= cells[i].function != 0;
-    g_autofree uint32_t *places = g_new0(uint32_t, merged->functions->len);
-    for (unsigned i = 0; i < merged->run_cells->len; i++)
-        if (cells[i].event && cells[i].run - first < count)
-            extract_cell(part, merged, &cells[i], threads[cells[i].run - first], places, placed);
-    return part;
 }

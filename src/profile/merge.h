@@ -3,11 +3,7 @@
  * imbalance between ranks and the noise between repeats follow. */
 #pragma once
 
-#include "profile/profile.h"
-
-#define FACT_RANK "rank"       /* of a profile that is one rank of a job */
-#define FACT_HOST "host"       /* the machine's name */
-#define FACT_REPEATS "repeats" /* how many runs a profile is the mean of */
+#include "profile/runs.h"
 
 /** The name under which a rank's summary keeps its cold functions. */
 #define MERGE_OTHER_FUNCTIONS "[other functions]"
@@ -27,7 +23,3 @@ bool merge_add(struct merge *merge, const struct profile *profile, GError **erro
 
 /** Hands over the result. Call it once, after at least one merge_add(). */
 struct profile *merge_finish(struct merge *merge);
-
-/** A profile of @count of the runs in @merged, from @first on. It has a thread for each, with the
- * run's rank, and counts by function only; ranks keep only their hot functions apart. */
-struct profile *merge_extract(const struct profile *merged, unsigned first, unsigned count);

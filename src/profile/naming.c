@@ -1,6 +1,6 @@
 #include "profile/naming.h"
 
-#include "profile/merge.h"
+#include "profile/runs.h"
 
 /* MPI's own come first: mpirun inside a Slurm job passes on the SLURM_PROCID of its daemon. */
 static const struct launcher {

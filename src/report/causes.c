@@ -12,12 +12,19 @@ static const struct cause familiar[] = {
     {"smt_contention", "sibling", STYLE_RED},      {"unexplained", "unexplained", STYLE_DIM},
 };
 
+enum { STANDARD_CAUSES = 6 };
+
 static size_t position_of(const char *id)
 {
     size_t at = 0;
     while (at < G_N_ELEMENTS(familiar) && !g_str_equal(familiar[at].id, id))
         at++;
     return at;
+}
+
+bool cause_is_standard(const struct metric *metric)
+{
+    return position_of(metric_plain_id(metric)) < STANDARD_CAUSES;
 }
 
 enum style cause_style(const struct metric *metric)
@@ -32,8 +39,9 @@ enum style cause_style(const struct metric *metric)
 
 static bool is_known_in_any(const struct metric *metric, const GPtrArray *rows)
 {
+    double least = cause_is_standard(metric) ? -INFINITY : 0.005;
     for (unsigned i = 0; i < rows->len; i++)
-        if (!isnan(row_result(rows->pdata[i], metric)->value))
+        if (row_result(rows->pdata[i], metric)->value >= least)
             return true;
     return false;
 }

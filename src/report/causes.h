@@ -27,7 +27,7 @@ static inline double sum_known(double a, double b)
     return isnan(a) ? b : isnan(b) ? a : a + b;
 }
 
-/** The causes that are known for at least one of @rows. */
+/** The causes that are known for at least one of @rows, but for unusual ones that round to 0%. */
 struct causes causes_of(const struct model *model, const GPtrArray *rows);
 
 double cause_seconds(const struct cause *cause, const struct row *row);
@@ -36,5 +36,7 @@ double cause_seconds_in(const struct cause *cause, void *const *rows, unsigned c
 /** Of the row's time. */
 double cause_share(const struct cause *cause, const struct row *row);
 
+/** Whether every top-down tree has @metric, so that even its being zero or unknown is news. */
+bool cause_is_standard(const struct metric *metric);
 /** The colour of the cause that @metric is, or is under. */
 enum style cause_style(const struct metric *metric);

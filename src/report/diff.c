@@ -1,6 +1,6 @@
 #include "report/diff.h"
 
-#include "profile/merge.h"
+#include "profile/runs.h"
 #include "report/sample.h"
 
 #include <math.h>
@@ -336,7 +336,7 @@ static bool split_repeats(const struct analysis *mean, struct repeats *repeats, 
 {
     const struct profile *profile = mean->profile;
     for (unsigned i = 0; profile_fact(profile, FACT_REPEATS) && i < profile->runs->len; i++) {
-        struct profile *run = merge_extract(profile, i, 1);
+        struct profile *run = runs_extract(profile, i, 1);
         g_ptr_array_add(repeats->profiles, run);
         struct analysis *analysis = analysis_create(run, mean->model, error);
         if (!analysis)

@@ -1,6 +1,6 @@
 #include "report/json.h"
 
-#include "profile/merge.h"
+#include "profile/runs.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "profile/merge.h"
+#include "profile/runs.h"
 #include "report/sample.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ struct report *report_create(const struct profile *profile, const struct model *
     *report = (struct report){profile, analysis_create(profile, model, error), *view};
     struct analysis *source = report->analysis;
     if (source && view->by == BY_RANK && profile->runs->len) {
-        report->ranks_profile = merge_extract(profile, 0, profile->runs->len);
+        report->ranks_profile = runs_extract(profile, 0, profile->runs->len);
         source = report->ranks_analysis =
             analysis_create(report->ranks_profile, source->model, error);
     }
@@ -87,7 +87,7 @@ double report_event_error(const struct profile *profile, uint32_t event)
     return 1.96 * sqrt(PROFILE_EVENT(profile, event)->variance);
 }
 
-/* merge_extract() makes a thread for each run, in order. */
+/* runs_extract() makes a thread for each run, in order. */
 const struct run *report_run(const struct report *report, const struct row *row)
 {
     if (!report->ranks_profile || row->key - 1 >= report->profile->runs->len)

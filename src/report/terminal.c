@@ -113,12 +113,23 @@ void terminal_end_line(GString *out)
     g_string_append_c(out, '\n');
 }
 
+/* Up to the next blank, but a number keeps its unit of time. */
+static size_t word_length(const char *text)
+{
+    size_t length = strcspn(text, " ");
+    if (!length || !g_ascii_isdigit(text[length - 1]))
+        return length;
+    const char *next = text + length;
+    size_t unit = g_str_has_prefix(next, " s") ? 2 : g_str_has_prefix(next, " ms") ? 3 : 0;
+    return unit && !g_ascii_isalnum(next[unit]) ? length + 1 + strcspn(next + 1, " ") : length;
+}
+
 /* A word that is longer than the line stays whole, so that a path or a name can be copied. */
 static void wrap_line(GString *out, const char *line, int indent, int width)
 {
     int column = indent;
     for (const char *at = line; *at;) {
-        size_t length = strcspn(at, " ");
+        size_t length = word_length(at);
         g_autofree char *word = g_strndup(at, length);
         int columns = terminal_columns(word);
         if (columns && column > indent && column + columns > width) {

@@ -1,7 +1,7 @@
 /* The text report: what ran and how it was measured, the answer, the evidence, what to try. */
 #include "report/text.h"
 
-#include "profile/merge.h"
+#include "profile/runs.h"
 #include "report/figure.h"
 
 #include <math.h>

@@ -1,5 +1,4 @@
 /* The table of functions, or of whatever --by asks for, and the balance between ranks. */
-#include "profile/merge.h"
 #include "report/figure.h"
 #include "report/text.h"
 

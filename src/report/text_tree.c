@@ -9,6 +9,7 @@
  * that have that one. */
 #define SHARE_THAT_OPENS 0.10
 #define SHARE_THAT_SHOWS 0.01
+#define SHARE_THAT_ROUNDS_UP 0.0005
 
 enum { MOST_INFO_METRICS = 16 };
 
@@ -55,53 +56,46 @@ static bool is_shown(const struct tree *tree, const struct metric *metric)
     if (view->level && metric->level > view->level)
         return false;
     if (!holds_known(tree->row, metric))
-        return !metric->parent || (view->all && holds_known(tree->row, metric->parent));
-    if (!metric->parent || tree->everything_known)
+        return metric->parent ? view->all && holds_known(tree->row, metric->parent)
+                              : view->all || cause_is_standard(metric);
+    if (tree->everything_known)
         return true;
+    if (!metric->parent)
+        return cause_is_standard(metric) || !(size_of(tree->row, metric) < SHARE_THAT_ROUNDS_UP);
     bool opens = !(size_of(tree->row, metric->parent) < SHARE_THAT_OPENS);
     return opens && !(size_of(tree->row, metric) < SHARE_THAT_SHOWS);
 }
 
-/* What sets this node apart from the others in the tree. */
+/* The node's error, and what sets it apart from the others in the tree. */
 static char *remark_on(const struct tree *tree, const struct metric *metric)
 {
     const struct result *result = row_result(tree->row, metric);
-    if (isnan(result->value))
-        return g_strdup(result->unknown_reason);
     if (result->impossible)
         return g_strdup("impossible");
-    g_autoptr(GString) remark = g_string_new(NULL);
-    if (metric->unit && g_strcmp0(metric->unit, tree->usual_unit) != 0)
-        g_string_append_printf(remark, ", in %s", metric->unit);
-    if (result->basis != tree->usual_basis)
-        g_string_append_printf(remark, ", %s", basis_names[result->basis]);
-    if (result->counted_fraction < 0.995 && (tree->report->view.all || metric->level == 1))
-        g_string_append_printf(remark, ", counted %s of the time",
-                               figure_percent(result->counted_fraction, 0).text);
-    return g_strdup(remark->str + (remark->len ? 2 : 0));
-}
-
-static void add_seconds(struct tree *tree, double seconds, double size, enum style colour)
-{
-    grid_text(tree->grid, figure_seconds(seconds, tree->whole).text);
-    grid_bar(tree->grid, size);
-    grid_style(tree->grid, colour);
+    GString *remark = g_string_new(figure_error(metric, result->error).text);
+    if (!isnan(result->value) && !g_str_equal(metric->unit, tree->usual_unit))
+        g_string_append_printf(remark, " of %s", metric->unit);
+    if (!isnan(result->value) && result->basis != tree->usual_basis)
+        g_string_append_printf(remark, " (%s)", basis_names[result->basis]);
+    return g_strchug(g_string_free(remark, false));
 }
 
 static void add_node_row(struct tree *tree, const struct metric *metric, int indent)
 {
     const struct result *result = row_result(tree->row, metric);
+    g_autofree char *remark = remark_on(tree, metric);
+    bool known = !isnan(result->value);
     grid_row(tree->grid, result->impossible ? STYLE_RED : STYLE_PLAIN);
     grid_format(tree->grid, "%*s%s", indent, "", metric_title(metric));
-    grid_text(tree->grid,
-              isnan(result->value) ? "unknown" : figure_value(metric, result->value).text);
-    grid_text(tree->grid, figure_error(metric, result->error).text);
-    grid_style(tree->grid, STYLE_DIM);
-    add_seconds(tree, result->seconds, result->impossible ? 0 : size_of(tree->row, metric),
-                cause_style(metric));
-    g_autofree char *remark = remark_on(tree, metric);
+    grid_text(tree->grid, known ? figure_value(metric, result->value).text : "unknown");
     grid_text(tree->grid, remark);
     grid_style(tree->grid, result->impossible ? STYLE_RED : STYLE_DIM);
+    grid_text(tree->grid, figure_seconds(result->seconds, tree->whole).text);
+    if (known)
+        grid_bar(tree->grid, result->impossible ? 0 : size_of(tree->row, metric));
+    else
+        grid_text(tree->grid, result->unknown_reason);
+    grid_style(tree->grid, known ? cause_style(metric) : STYLE_DIM);
 }
 
 static void add_plain_row(struct tree *tree, enum style style, int indent, const char *name,
@@ -113,7 +107,9 @@ static void add_plain_row(struct tree *tree, enum style style, int indent, const
     grid_format(tree->grid, "%*s%s", indent, "", name);
     grid_text(tree->grid, NULL);
     grid_text(tree->grid, NULL);
-    add_seconds(tree, seconds, with_bar ? seconds / tree->row->seconds : 0, STYLE_DIM);
+    grid_text(tree->grid, figure_seconds(seconds, tree->whole).text);
+    grid_bar(tree->grid, with_bar ? seconds / tree->row->seconds : 0);
+    grid_style(tree->grid, STYLE_DIM);
 }
 
 /* Adds the rows of @siblings that are shown, largest first. Returns their seconds, or NAN if none
@@ -208,7 +204,6 @@ void text_tree(const struct report *report, const struct row *row, const char *t
     grid_column(grid, first->unit ? first->unit : "share", GRID_RIGHT);
     grid_column(grid, "", GRID_LEFT);
     grid_column(grid, "seconds", GRID_RIGHT);
-    grid_column(grid, "", GRID_OPTIONAL);
     grid_column(grid, "", GRID_ELASTIC | GRID_OPTIONAL);
     add_roots(&tree);
     add_totals(&tree);

@@ -64,7 +64,7 @@ TEST(repeats_are_averaged_and_each_can_be_had_again)
     assert_near(clock_sum(mean->place_cells), 3e9, 1);
     assert_int_equal(mean->threads->len, 2);
 
-    g_autoptr(profile) last = merge_extract(mean, 2, 1);
+    g_autoptr(profile) last = runs_extract(mean, 2, 1);
     assert_near(last->user_seconds, 6, 0);
     assert_near(PROFILE_EVENT(last, 1)->count, 6e9, 0);
     assert_near(clock_sum(last->place_cells), 6e9, 0);
@@ -82,7 +82,7 @@ TEST(a_ranks_summary_folds_cold_functions_and_loses_no_time)
     g_autoptr(merge) merge = merge_create(MERGE_RANKS);
     assert_true(merge_add(merge, one, NULL) && merge_add(merge, one, NULL));
     g_autoptr(profile) sum = merge_finish(merge);
-    g_autoptr(profile) ranks = merge_extract(sum, 0, 2);
+    g_autoptr(profile) ranks = runs_extract(sum, 0, 2);
     assert_int_equal(ranks->functions->len, 1 + 3);
     assert_near(clock_sum(ranks->place_cells), 2 * 1.05e9, 0);
     assert_int_equal(PROFILE_THREAD(ranks, 2)->rank, 1);

@@ -1,0 +1,120 @@
+"""`whystall diff`: what is a change, what is noise, and what cannot be compared."""
+import csv
+import io
+import random
+
+import harness
+import profiles
+from profiles import Function
+
+
+def program(pace=1.0, memory=2.0, wrong=0.6):
+    """Five seconds on a machine that runs at `pace`, with the same instructions at any pace."""
+    return [Function("chase", retiring=0.8 * pace, memory=memory * pace, core=0.4 * pace),
+            Function("parse", retiring=1.0 * pace, front=0.2 * pace, wrong=wrong * pace)]
+
+
+SAME_INSTRUCTIONS = "UPDATE events SET count = 1e10 WHERE name = 'ex_ret_instr';"
+
+
+class Diff(harness.Case):
+    def write(self, name, functions, sql="", **facts):
+        return profiles.write(self.folder / name, functions, facts, SAME_INSTRUCTIONS + sql)
+
+    def mean(self, name, paces, **changes):
+        runs = [self.write(f"{name}{i}", program(pace, **changes)) for i, pace in enumerate(paces)]
+        self.whystall("report", "--repeats", "-o", name, *runs)
+        return name
+
+    def test_a_fix_is_put_down_to_its_cause_and_function(self):
+        old, new = self.write("old", program()), self.write("new", program(memory=0.2))
+        diff = self.json("diff", old, new)
+        self.assertTrue(diff["changed"] and diff["faster"] and not diff["slower"])
+        self.assertAlmostEqual(diff["metrics"]["memory_bound"]["change_seconds"], -1.8)
+        self.assertEqual([id for id, change in diff["metrics"].items()
+                          if change["significant"] and change["change_seconds"] is not None],
+                         ["backend_bound", "memory_bound"])
+        self.assertEqual([(f["name"], f["verdict"]) for f in diff["functions"]],
+                         [("chase", "less"), ("parse", "noise")])
+        text = self.whystall("diff", old, new).stdout
+        self.assertRegex(text, r"Faster by 1.80 s.*Memory.*chase")
+        self.assertRegex(text, r"chase +3.20 +1.40 +-1.80 +faster.*mostly memory")
+        rows = csv.DictReader(io.StringIO(self.whystall("diff", "--format=csv", old, new).stdout))
+        self.assertIn(("chase", "-1.8", "less"),
+                      [(row["name"], row["change_seconds"], row["verdict"]) for row in rows])
+
+    def test_a_slower_machine_is_noise_but_twice_the_time_is_not(self):
+        old = self.write("old", program())
+        self.assertFalse(self.json("diff", old, self.write("new", program(1.3)))["changed"])
+        self.assertTrue(self.json("diff", old, self.write("new", program(2)))["slower"])
+
+    def test_a_shift_of_shares_counts_where_the_time_alone_would_not(self):
+        diff = self.json("diff", self.write("old", program()), self.write("new", program(wrong=1.8)))
+        self.assertEqual(diff["times"]["cpu_seconds"]["verdict"], "noise")
+        self.assertEqual(diff["metrics"]["bad_speculation"]["verdict"], "more")
+        self.assertTrue(diff["slower"])
+
+    def test_a_few_more_measured_instructions_count(self):
+        new = self.write("new", program(), "UPDATE events SET count = 1.05e10 WHERE count = 1e10")
+        diff = self.json("diff", self.write("old", program()), new)
+        self.assertEqual(diff["metrics"]["instructions"]["verdict"], "more")
+        self.assertTrue(diff["changed"] and not diff["slower"])
+
+    def test_steady_repeats_reveal_a_small_change(self):
+        old = self.mean("old", [1, 1.01, 0.99, 1, 1.005])
+        diff = self.json("diff", old, self.mean("new", [1.15, 1.16, 1.14, 1.15, 1.155]))
+        self.assertEqual(diff["new"]["source"]["repeats"], 5)
+        self.assertAlmostEqual(diff["times"]["cpu_seconds"]["change_seconds"], 0.75)
+        self.assertTrue(diff["slower"])
+
+    def test_wild_repeats_excuse_a_large_one(self):
+        old, new = self.mean("old", [0.5, 1, 1.5]), self.mean("new", [0.6, 1.8, 3])
+        self.assertFalse(self.json("diff", old, new)["changed"])
+
+    def test_identical_noisy_repeats_are_rarely_flagged(self):
+        chance = random.Random(1)
+        means = [self.mean(f"m{i}-", [chance.uniform(0.85, 1.15) for _ in range(4)])
+                 for i in range(21)]
+        flagged = [self.json("diff", old, new)["changed"] for old, new in zip(means, means[1:])]
+        self.assertLessEqual(sum(flagged), 1)
+
+    def test_functions_come_and_go(self):
+        diff = self.json("diff", self.write("old", [Function("a", core=1)]),
+                         self.write("new", [Function("b", core=1, module="/other")]))
+        self.assertEqual([(f["name"], f["change_seconds"]) for f in diff["functions"]],
+                         [("a", -1), ("b", 1)])
+        self.assertTrue(diff["changed"] and not diff["slower"])
+
+    def test_unlike_profiles_are_compared_only_where_it_means_something(self):
+        old = self.write("old", program(), "UPDATE summary SET core = 'zen4'", pipeline_version=1)
+        cases = [("", {}, "same --engine", None),
+                 ("UPDATE summary SET core = 'zen4'", {"pipeline_version": 2}, "versions", None),
+                 ("UPDATE summary SET core = 'zen5'", {"pipeline_version": 1}, "processors", "less"),
+                 ("UPDATE summary SET model = NULL", {}, "Only the old run has causes", None)]
+        for sql, facts, words, verdict in cases:
+            with self.subTest(words):
+                new = self.write("new", program(memory=0), sql, **facts)
+                diff = self.json("diff", old, new)
+                self.assertIn(words, diff["caveats"][0])
+                self.assertEqual(diff["metrics"]["memory_bound"]["verdict"], verdict)
+                self.assertTrue(diff["faster"])
+                self.whystall("diff", old, new, "--fail-if", "retiring < old.retiring",
+                              status=0 if verdict else 2)
+
+    def test_fail_if(self):
+        self.write("whystall.stall.old", program())
+        self.write("whystall.stall", program(wrong=1.8))
+        cases = {"bad_speculation > 0.15": 1, "old.bad_speculation > 0.15": 0, "slower": 1,
+                 "faster": 0, "bad_speculation.seconds > old.bad_speculation.seconds + 1": 1,
+                 "wall_seconds > 2 * old.wall_seconds": 0, "[cpu-clock] > old.[cpu-clock]": 1,
+                 "fetch_latency > 0.1": 2, "no_such_metric > 0": 2, "ipc >": 2, "1 / 0": 2}
+        for formula, status in cases.items():
+            with self.subTest(formula):
+                self.whystall("diff", "--fail-if", formula, status=status)
+        done = self.whystall("diff", "--fail-if", "faster", "--fail-if", "retiring < 0.5", status=1)
+        self.assertIn("retiring (0.2903) < 0.5", done.stderr)
+        self.assertIn("Slower", done.stdout)
+
+
+if __name__ == "__main__":
+    harness.main()

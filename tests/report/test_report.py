@@ -1,0 +1,214 @@
+"""`whystall report` in each format, on profiles whose numbers are known."""
+import csv
+import io
+import json
+import os
+import pty
+import re
+import subprocess
+import unicodedata
+
+import harness
+import profiles
+from profiles import Function
+
+NASTY = ["=cmd|' /C calc'!A0", "<script>alert(\"x\")</script>", "red\x1b[31m\x07\x9b\u202e", "a,b;c\nd",
+         "%s%n", "漢字" * 60]
+
+
+def columns(line):
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in line)
+
+
+def seconds_in(text, name):
+    line = re.search(rf"^ *{re.escape(name)}  .*", text, re.M)[0]
+    return float(re.search(r" (\d+\.\d\d)( |$)", line)[1])
+
+
+class Reports(harness.Case):
+    def setUp(self):
+        super().setUp()
+        self.path = profiles.write(self.folder / "whystall.stall", profiles.usual())
+
+    def report(self, *arguments, **environment):
+        usual = {name: text for name, text in os.environ.items() if name != "COLUMNS"}
+        return self.whystall("report", *arguments, env={**usual, **environment}).stdout
+
+    def on_terminal(self, **environment):
+        master, slave = pty.openpty()
+        self.addCleanup(os.close, master)
+        with subprocess.Popen([harness.WHYSTALL, "report", self.path], stdout=slave,
+                              env={"TERM": "xterm", **environment}):
+            os.close(slave)
+            return os.read(master, 65536)
+
+    def test_the_answer_comes_first_on_one_screen(self):
+        lines = self.report().splitlines()
+        self.assertRegex(lines[0], r"^app 'big file' +5.50 s elapsed · 4.70 s user · 0.30 s kernel")
+        self.assertIn("measured", lines[1])
+        self.assertRegex(lines[3], "memory.*2.2 s.*chase")
+        self.assertLessEqual(len(lines), 40)
+
+    def test_the_seconds_on_the_screen_add_up(self):
+        text = self.report()
+        parts = ["Back end", "Bad speculation", "Retiring (useful work)", "Front end",
+                 "Cause unknown", "Kernel"]
+        self.assertEqual([seconds_in(text, part) for part in parts], [2.6, 0.8, 0.8, 0.3, 0.2, 0.3])
+        self.assertEqual(seconds_in(text, "CPU time"), 5)
+        self.assertEqual(seconds_in(text, "Memory") + seconds_in(text, "Core"), 2.6)
+
+    def test_what_is_left_out_is_summed(self):
+        small = [Function(f"f{i}", core=0.001) for i in range(50)]
+        profiles.write(self.path, [Function("big", memory=9.95), *small])
+        text = self.report()
+        self.assertEqual(seconds_in(text, "the rest"), 0.05)
+        self.assertEqual(seconds_in(text, "50 more (--all)"), 0.05)
+        self.assertIn("f49", self.report("--all"))
+
+    def test_level_and_all_set_the_depth(self):
+        self.assertNotRegex(self.report("--level", 1), r"\n  Memory")
+        self.assertNotIn("Fetch latency", self.report())
+        self.assertRegex(self.report("--all"), "Fetch latency +unknown +no count of")
+
+    def test_json_keeps_to_its_contract(self):
+        report = self.json("report", "--level", 1)
+        self.assertEqual(report["schema"], 1)
+        self.assertEqual([report["source"][key] for key in ("engine", "model", "command")],
+                         ["counters", "zen4", ["app", "big file"]])
+        times = {"wall": 5.5, "user": 4.7, "kernel": 0.3, "waiting": 0.5, "paused": 0,
+                 "unknown": 0.2}
+        for name, seconds in times.items():
+            self.assertAlmostEqual(report[f"{name}_seconds"], seconds)
+        keys = ("name", "count", "counted_fraction", "samples", "period")
+        self.assertEqual([report["events"][0][key] for key in keys], ["cpu-clock", 5e9, 1, 5000, 1e6])
+        memory = report["metrics"]["memory_bound"]
+        self.assertEqual([memory[key] for key in ("unit", "basis", "parent")],
+                         ["slots", "measured", "backend_bound"])
+        self.assertAlmostEqual(memory["value"], 2.2 / 4.5)
+        self.assertAlmostEqual(memory["seconds"], 2.2)
+        self.assertIsNone(report["metrics"]["fetch_latency"]["value"])
+        self.assertEqual([(f["name"], f["module"]) for f in report["functions"][::3]],
+                         [("chase", "app"), ("setup", "libc.so.6")])
+        self.assertAlmostEqual(report["functions"][0]["metrics"]["memory_bound"]["seconds"], 2)
+        self.assertEqual(report["findings"][0]["function"], "chase")
+
+    def test_every_grouping_adds_up_and_names_its_rows(self):
+        first = {"line": "app.c:11", "module": "app", "thread": "app (40)", "process": "app (40)",
+                 "interval": "0.000-3.750 s"}
+        for by, name in first.items():
+            with self.subTest(by):
+                rows = self.json("report", "--by", by)["rows"]
+                self.assertEqual(rows[0]["name"], name)
+                self.assertAlmostEqual(sum(row["seconds"] for row in rows), 5)
+                self.assertAlmostEqual(seconds_in(self.report("--by", by), name),
+                                       rows[0]["seconds"], 2)
+
+    def test_episodes_are_in_every_format(self):
+        profiles.write(self.path, profiles.usual(), sql="""
+            INSERT INTO events VALUES
+                (12, 'stalled', NULL, 'counted', 'measured', 9e9, 0, 0.5, 90000, 1e5),
+                (13, 'starts', NULL, 'counted', 'measured', 4.5e7, 0, 0.5, 0, 0);
+            INSERT INTO episode_sources VALUES ('stalled', 12, 13, 2);""")
+        episodes = self.json("report")["episodes"]["stalled"]
+        self.assertEqual([episodes[key] for key in ("count", "mean_cycles", "p_start", "p_end")],
+                         [4.5e7, 200, 0.01, 0.005])
+        text = self.report()
+        self.assertRegex(text, r"stalled +9,000,000,000 +90,000 +100,000 +50.0%")
+        self.assertRegex(text, r"stalled +45.0 M +200 +0.0100 +0.00500")
+        self.assertIn("episodes,p_end,stalled,0.005,", self.report("--format", "csv"))
+
+    def test_csv_is_one_table_with_the_same_numbers(self):
+        rows = list(csv.DictReader(io.StringIO(self.report("--format", "csv"))))
+        self.assertTrue(all(None not in row and None not in row.values() for row in rows))
+        memory = {row["name"]: row["seconds"] for row in rows if row["id"] == "memory_bound"
+                  and row["kind"] == "metric"}
+        self.assertEqual(memory, {"": "2.2", "chase": "2", "parse": "0.2"})
+
+    def test_folded_stacks_hold_all_the_time(self):
+        def stacks(*arguments):
+            lines = self.report("--format", "folded", *arguments).splitlines()
+            return {stack: int(count) for stack, count in (x.rsplit(" ", 1) for x in lines)}
+
+        self.assertEqual(stacks()["chase;parse"], 1.5e9)
+        self.assertEqual(stacks("--level", 2)["chase;[memory_bound]"], 2e9)
+        self.assertEqual(sum(stacks("--level", 2).values()), 5e9)
+        profiles.write(self.path, profiles.usual(), sql="DELETE FROM frames")
+        self.assertEqual(stacks()["libc.so.6;setup"], 2e8)
+
+    def test_names_stay_text(self):
+        profiles.write(self.path, [Function(name, memory=1, source=name) for name in NASTY])
+        outputs = [self.report(*options) for options in
+                   (["--all"], ["--format", "csv"], ["--format", "folded"])]
+        outputs += [self.whystall("diff", self.path, self.path).stdout,
+                    self.whystall("annotate", "red").stdout,
+                    self.whystall("annotate", "absent", status=2).stderr]
+        for text in outputs:
+            self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
+        cells = {cell for row in csv.reader(io.StringIO(outputs[1])) for cell in row}
+        self.assertLessEqual({"'" + NASTY[0], NASTY[1], r"a,b;c\x0ad"}, cells)
+        self.assertFalse([cell for cell in cells if cell.startswith("=")])
+        self.assertEqual(len(outputs[2].splitlines()), len(NASTY))
+        self.assertEqual([f["name"] for f in self.json("report")["functions"]], NASTY)
+
+    def test_text_fits_the_width(self):
+        profiles.write(self.path, [*profiles.usual(), Function(NASTY[-1], retiring=0.1),
+                                   Function("std::" + "vector<int>::" * 30 + "at", memory=9)])
+        for width in (40, 60, 80, 132):
+            for line in self.report("--all", COLUMNS=str(width)).splitlines():
+                self.assertLessEqual(columns(line), width, line)
+
+    def test_colour_is_only_for_a_terminal_that_wants_it(self):
+        self.assertIn(b"\x1b[1m", self.on_terminal())
+        self.assertNotIn(b"\x1b", self.on_terminal(NO_COLOR="1"))
+        self.assertNotIn(b"\x1b", self.on_terminal(TERM="dumb"))
+        self.assertNotIn("\x1b", self.report(TERM="xterm"))
+
+    def test_a_profile_can_come_on_standard_input(self):
+        done = self.whystall("report", "--format", "json", "-", input=self.path.read_bytes(),
+                             text=False)
+        self.assertEqual(json.loads(done.stdout)["wall_seconds"], 5.5)
+
+    def test_bad_input_gets_one_line_with_the_remedy(self):
+        (self.folder / "cut.stall").write_bytes(self.path.read_bytes()[:9000])
+        profiles.write(self.folder / "new.stall", profiles.usual(), sql="PRAGMA user_version = 9")
+        self.path.rename(self.folder / "a.stall")
+        cases = [([], "whystall run"), (["cut.stall"], "damaged"), (["new.stall"], "upgrade"),
+                 (["--format", "xml"], "json"), (["--by", "file"], "module"),
+                 (["--level", "0"], "from 1"), (["--nope"], "--help"),
+                 (["a.stall", "--report-file", "no/such"], "No such file")]
+        for arguments, words in cases:
+            with self.subTest(arguments):
+                done = self.whystall("report", *arguments, status=2)
+                self.assertIn(words, done.stderr)
+                self.assertEqual((done.stdout, done.stderr.count("\n")), ("", 1))
+
+
+class Annotations(harness.Case):
+    def setUp(self):
+        super().setUp()
+        functions = [*profiles.usual(), Function("ns::parse_all(int)", core=0.4),
+                     Function("parse", core=0.1, module="/lib/libx.so")]
+        profiles.write(self.folder / "whystall.stall", functions)
+
+    def test_lines_and_instructions_have_seconds_and_causes(self):
+        text = self.whystall("annotate", "chase").stdout
+        self.assertRegex(text, r"2.250 +75.0% +memory 67% +11 +p = p->next;")
+        self.assertRegex(text, r"0.750 +25.0% +memory 67% +1008 +mov rax, \[rax\] +app.c:12")
+        report = self.json("annotate", "chase")
+        for kind in ("lines", "instructions"):
+            self.assertEqual([row["seconds"] for row in report[kind]], [2.25, 0.75])
+            self.assertAlmostEqual(report[kind][0]["cause_seconds"]["memory_bound"], 1.5)
+
+    def test_a_function_is_found_as_people_name_it(self):
+        for name, seconds in (("parse", 1.5), ("libx.so:parse", 0.1), ("ns::parse_all", 0.4),
+                              ("CHA", 3)):
+            self.assertAlmostEqual(self.json("annotate", name)["function"]["seconds"], seconds)
+
+    def test_a_wrong_name_gets_the_choices(self):
+        self.assertIn("ns::parse_all(int)", self.whystall("annotate", "pars", status=2).stderr)
+        self.assertIn("chase", self.whystall("annotate", "main", status=2).stderr)
+        self.assertIn("FUNCTION", self.whystall("annotate", status=2).stderr)
+
+
+if __name__ == "__main__":
+    harness.main()
