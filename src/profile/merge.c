@@ -137,7 +137,7 @@ static void add_frames(struct addition *add)
 static uint32_t *summary_functions(struct addition *add)
 {
     const struct profile *from = add->from;
-    uint32_t clock = profile_find_event(from, EVENT_CPU_CLOCK);
+    uint32_t clock = profile_main_event(from);
     double least = add->merge->kind == MERGE_REPEATS ? 0 : PROFILE_EVENT(from, clock)->count;
     g_autofree double *times = g_new0(double, from->functions->len);
     for (unsigned i = 0; i < from->place_cells->len; i++) {

@@ -135,6 +135,25 @@ uint32_t profile_find_event(const struct profile *profile, const char *name)
     return GPOINTER_TO_UINT(g_hash_table_lookup(profile->index->events, name));
 }
 
+bool event_is_timer(const struct event *event)
+{
+    return event->name && (g_str_has_prefix(event->name, EVENT_CPU_CLOCK) ||
+                           g_str_has_prefix(event->name, "task-clock"));
+}
+
+uint32_t profile_main_event(const struct profile *profile)
+{
+    uint32_t best = 0;
+    for (uint32_t id = 1; id < profile->events->len; id++) {
+        const struct event *event = PROFILE_EVENT(profile, id);
+        if (event->samples && event_is_timer(event))
+            return id;
+        if (event->samples > PROFILE_EVENT(profile, best)->samples)
+            best = id;
+    }
+    return best;
+}
+
 uint32_t profile_event(struct profile *profile, const char *name)
 {
     name = profile_text(profile, name);

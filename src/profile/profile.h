@@ -192,6 +192,11 @@ uint32_t profile_interval(struct profile *profile, double start, double end);
 /** The event spelled exactly @name, or 0. */
 uint32_t profile_find_event(const struct profile *profile, const char *name);
 
+/** Whether @event is the timer, under any of perf's names for it, such as "task-clock:u". */
+bool event_is_timer(const struct event *event);
+/** The event that best says where the time went: a sampled timer, else the most sampled; or 0. */
+uint32_t profile_main_event(const struct profile *profile);
+
 /* These add to one table each. Neither changes the event's total. */
 void profile_add_at_place(struct profile *profile, uint32_t event, uint32_t place, uint32_t thread,
                           struct amount amount);

@@ -51,7 +51,7 @@ static struct spread spread_of(const GArray *runs, const double *seconds, double
 /* The function's seconds, shared among the runs as its timer samples are. */
 static double *function_seconds(const struct profile *profile, const struct row *function)
 {
-    uint32_t clock = profile_find_event(profile, EVENT_CPU_CLOCK);
+    uint32_t clock = profile_main_event(profile);
     double *seconds = g_new0(double, profile->runs->len);
     double sum = 0;
     for (unsigned i = 0; i < profile->run_cells->len; i++) {

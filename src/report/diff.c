@@ -201,6 +201,7 @@ struct namesakes {
 static GHashTable *functions_by_name(const struct analysis *analysis)
 {
     GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    uint32_t main_event = profile_main_event(analysis->profile);
     for (unsigned i = 0; i < analysis->functions->len; i++) {
         const struct row *row = analysis->functions->pdata[i];
         struct namesakes *entry = g_hash_table_lookup(table, row->name);
@@ -209,8 +210,7 @@ static GHashTable *functions_by_name(const struct analysis *analysis)
             *entry = (struct namesakes){row};
             g_hash_table_insert(table, (char *)row->name, entry);
         }
-        const struct amount *time =
-            row_amount(row, profile_find_event(analysis->profile, EVENT_CPU_CLOCK));
+        const struct amount *time = row_amount(row, main_event);
         entry->seconds += row->seconds;
         entry->share += row->weight;
         entry->samples += time ? time->samples : 0;

@@ -45,7 +45,12 @@ const char *terminal_style(const struct terminal *terminal, enum style style)
 
 char *terminal_clean(const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+    const char *plain = text ? text : "";
+    while (g_ascii_isprint(*plain))
+        plain++;
+    if (!*plain)
+        return g_strdup(text ? text : "");
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *clean = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         gunichar letter = g_utf8_get_char(at);
@@ -59,17 +64,24 @@ char *terminal_clean(const char *text)
 
 static int letter_columns(const char *at)
 {
+    if (g_ascii_isprint(*at))
+        return 1;
     gunichar letter = g_utf8_get_char(at);
     return g_unichar_iszerowidth(letter) ? 0 : 1 + g_unichar_iswide(letter);
+}
+
+static int columns_between(const char *start, const char *end)
+{
+    int columns = 0;
+    for (const char *at = start; at < end; at = g_utf8_next_char(at))
+        columns += letter_columns(at);
+    return columns;
 }
 
 int terminal_columns(const char *text)
 {
     g_autofree char *clean = terminal_clean(text);
-    int columns = 0;
-    for (const char *at = clean; *at; at = g_utf8_next_char(at))
-        columns += letter_columns(at);
-    return columns;
+    return columns_between(clean, clean + strlen(clean));
 }
 
 void terminal_append(GString *out, const char *text)
@@ -124,22 +136,22 @@ static size_t word_length(const char *text)
     return unit && !g_ascii_isalnum(next[unit]) ? length + 1 + strcspn(next + 1, " ") : length;
 }
 
-/* A word that is longer than the line stays whole, so that a path or a name can be copied. */
+/* @line is clean. Only a word that no line has room for is broken. */
 static void wrap_line(GString *out, const char *line, int indent, int width)
 {
     int column = indent;
-    for (const char *at = line; *at;) {
-        size_t length = word_length(at);
-        g_autofree char *word = g_strndup(at, length);
-        int columns = terminal_columns(word);
-        if (columns && column > indent && column + columns > width) {
+    for (const char *at = line, *word_end = at; *at; at = g_utf8_next_char(at)) {
+        int needed = letter_columns(at);
+        if (at >= word_end && *at != ' ') {
+            word_end = at + word_length(at);
+            needed = columns_between(at, word_end);
+        }
+        if (*at != ' ' && column > indent && column + needed > width) {
             terminal_end_line(out);
             pad(out, column = indent);
         }
-        terminal_append(out, word);
-        g_string_append_c(out, ' ');
-        column += columns + 1;
-        at += length + (at[length] == ' ');
+        g_string_append_len(out, at, g_utf8_next_char(at) - at);
+        column += letter_columns(at);
     }
     terminal_end_line(out);
 }
@@ -151,7 +163,8 @@ void terminal_wrap(GString *out, const struct terminal *terminal, const char *pr
     int indent = terminal_columns(prefix);
     for (size_t i = 0; lines[i]; i++) {
         terminal_left(out, i ? "" : prefix, indent);
-        wrap_line(out, lines[i], indent, terminal->width);
+        g_autofree char *clean = terminal_clean(lines[i]);
+        wrap_line(out, clean, indent, terminal->width);
     }
 }
 

@@ -96,7 +96,7 @@ class Diff(harness.Case):
                 new = self.write("new", program(memory=0), sql, **facts)
                 diff = self.json("diff", old, new)
                 self.assertIn(words, diff["caveats"][0])
-                self.assertEqual(diff["metrics"]["memory_bound"]["verdict"], verdict)
+                self.assertEqual(diff["metrics"].get("memory_bound", {}).get("verdict"), verdict)
                 self.assertTrue(diff["faster"])
                 self.whystall("diff", old, new, "--fail-if", "retiring < old.retiring",
                               status=0 if verdict else 2)

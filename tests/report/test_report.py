@@ -106,9 +106,9 @@ class Reports(harness.Case):
     def test_episodes_are_in_every_format(self):
         profiles.write(self.path, profiles.usual(), sql="""
             INSERT INTO events VALUES
-                (12, 'stalled', NULL, 'counted', 'measured', 9e9, 0, 0.5, 90000, 1e5),
-                (13, 'starts', NULL, 'counted', 'measured', 4.5e7, 0, 0.5, 0, 0);
-            INSERT INTO episode_sources VALUES ('stalled', 12, 13, 2);""")
+                (11, 'stalled', NULL, 'counted', 'measured', 9e9, 0, 0.5, 90000, 1e5),
+                (12, 'starts', NULL, 'counted', 'measured', 4.5e7, 0, 0.5, 0, 0);
+            INSERT INTO episode_sources VALUES ('stalled', 11, 12, 2);""")
         episodes = self.json("report")["episodes"]["stalled"]
         self.assertEqual([episodes[key] for key in ("count", "mean_cycles", "p_start", "p_end")],
                          [4.5e7, 200, 0.01, 0.005])
