@@ -1,12 +1,10 @@
 #include "collect/ledger.h"
 
-#include "base/index.h"
+#include "profile/timeline.h"
 
 #include <math.h>
 
 enum {
-    FIRST_INTERVAL_NS = 50000000,
-    MOST_INTERVALS = 100,
     MOST_FRAMES = 100000,
     /* Reading the kernel's symbols takes longer than a short run, so it waits for this many. */
     FEWEST_KERNEL_HITS = 30,
@@ -17,9 +15,8 @@ struct ledger {
     struct locator *locator;
     uint32_t clock;
     double nanoseconds[SIDE_COUNT];
-    int64_t start_ns, interval_ns;
-    GArray *timeline; /* of struct cell, by function and interval, which counts from 0 */
-    struct index timeline_index;
+    int64_t start_ns;
+    struct timeline *timeline;
     GHashTable *frames; /* caller and function to frame; NULL without stacks */
     GArray *deferred;   /* of struct hit; NULL once the kernel's code is being named */
 };
@@ -36,8 +33,7 @@ struct ledger *ledger_create(struct profile *profile, struct locator *locator, b
         .profile = profile,
         .locator = locator,
         .clock = profile_event(profile, EVENT_CPU_CLOCK),
-        .interval_ns = FIRST_INTERVAL_NS,
-        .timeline = g_array_new(false, false, sizeof(struct cell)),
+        .timeline = timeline_create(),
         .frames = stacks ? g_hash_table_new(hash_pair, NULL) : NULL,
         .deferred = g_array_new(false, false, sizeof(struct hit)),
     };
@@ -48,8 +44,7 @@ void ledger_destroy(struct ledger *ledger)
 {
     if (!ledger)
         return;
-    g_array_unref(ledger->timeline);
-    index_deinit(&ledger->timeline_index);
+    timeline_destroy(ledger->timeline);
     g_clear_pointer(&ledger->frames, g_hash_table_unref);
     g_clear_pointer(&ledger->deferred, g_array_unref);
     g_free(ledger);
@@ -60,39 +55,9 @@ void ledger_start(struct ledger *ledger, int64_t start_ns)
     ledger->start_ns = start_ns;
 }
 
-static void add_to_timeline(struct ledger *ledger, struct cell cell)
+static uint64_t elapsed_ns(const struct ledger *ledger, int64_t when_ns)
 {
-    uint32_t next = ledger->timeline->len;
-    uint32_t id = index_intern(&ledger->timeline_index, cell.event,
-                               (uint64_t)cell.function << 32 | cell.interval, next);
-    if (id == next) {
-        g_array_append_val(ledger->timeline, cell);
-        return;
-    }
-    struct amount *sum = &g_array_index(ledger->timeline, struct cell, id).amount;
-    *sum = (struct amount){sum->count + cell.amount.count, sum->variance + cell.amount.variance,
-                           sum->samples + cell.amount.samples};
-}
-
-static void double_intervals(struct ledger *ledger)
-{
-    g_autoptr(GArray) old = ledger->timeline;
-    ledger->timeline = g_array_new(false, false, sizeof(struct cell));
-    index_deinit(&ledger->timeline_index);
-    ledger->timeline_index = (struct index){0};
-    ledger->interval_ns *= 2;
-    for (unsigned i = 0; i < old->len; i++) {
-        struct cell cell = g_array_index(old, struct cell, i);
-        cell.interval /= 2;
-        add_to_timeline(ledger, cell);
-    }
-}
-
-static uint32_t reach_interval(struct ledger *ledger, int64_t elapsed_ns)
-{
-    while (elapsed_ns / ledger->interval_ns >= MOST_INTERVALS)
-        double_intervals(ledger);
-    return MAX(elapsed_ns, 0) / ledger->interval_ns;
+    return MAX(when_ns - ledger->start_ns, 0);
 }
 
 static uint32_t catch_all(struct ledger *ledger, enum side side)
@@ -103,16 +68,10 @@ static uint32_t catch_all(struct ledger *ledger, enum side side)
     return function;
 }
 
-static struct code_address resolve(struct ledger *ledger, struct code_address code)
+static bool is_nameless(const struct ledger *ledger, const struct hit *hit, unsigned level)
 {
-    return code.module == MODULE_KERNEL
-               ? locator_find(ledger->locator, LOCATOR_KERNEL_PID, code.offset)
-               : code;
-}
-
-static bool is_nameless(const struct ledger *ledger, struct code_address code)
-{
-    return code.module == MODULE_KERNEL && ledger->deferred;
+    return ledger->deferred && hit->side == SIDE_KERNEL &&
+           hit->stack[level].module == hit->stack[0].module;
 }
 
 /* 0 if the tree is full and does not have this frame. */
@@ -133,9 +92,9 @@ static void add_stack(struct ledger *ledger, const struct hit *hit, uint32_t lea
     uint32_t frame = 0;
     bool fits = true;
     for (unsigned i = hit->depth - 1; i > 0 && fits; i--) {
-        if (is_nameless(ledger, hit->stack[i]))
+        if (is_nameless(ledger, hit, i))
             continue;
-        uint32_t function = locator_function(ledger->locator, resolve(ledger, hit->stack[i]));
+        uint32_t function = locator_function(ledger->locator, hit->stack[i]);
         frame = find_frame(ledger, frame, function);
         fits = frame != 0;
     }
@@ -150,16 +109,15 @@ static void add_stack(struct ledger *ledger, const struct hit *hit, uint32_t lea
 static void record(struct ledger *ledger, const struct hit *hit)
 {
     struct profile *profile = ledger->profile;
-    uint32_t place = is_nameless(ledger, hit->stack[0])
+    uint32_t place = is_nameless(ledger, hit, 0)
                          ? profile_place(profile, catch_all(ledger, SIDE_KERNEL), 0)
-                         : locator_place(ledger->locator, resolve(ledger, hit->stack[0]));
+                         : locator_place(ledger->locator, hit->stack[0]);
     uint32_t function = PROFILE_PLACE(profile, place)->function;
-    if (hit->stack[0].module == MODULE_KERNEL)
+    if (hit->side == SIDE_KERNEL)
         PROFILE_FUNCTION(profile, function)->kernel = true;
     struct amount amount = {hit->count, hit->count * hit->count, 1};
     profile_add(profile, hit->event, (struct where){place, hit->thread}, amount);
-    uint32_t interval = reach_interval(ledger, hit->when_ns - ledger->start_ns);
-    add_to_timeline(ledger, (struct cell){hit->event, {function}, {interval}, amount});
+    timeline_add(ledger->timeline, hit->event, function, elapsed_ns(ledger, hit->when_ns), amount);
     if (ledger->frames && hit->event == ledger->clock)
         add_stack(ledger, hit, function);
 }
@@ -173,8 +131,8 @@ static void record_all(struct ledger *ledger, const GArray *hits)
 void ledger_add(struct ledger *ledger, const struct hit *hit)
 {
     if (hit->event == ledger->clock)
-        ledger->nanoseconds[hit->stack[0].module == MODULE_KERNEL] += hit->count;
-    if (!is_nameless(ledger, hit->stack[0])) {
+        ledger->nanoseconds[hit->side] += hit->count;
+    if (!is_nameless(ledger, hit, 0)) {
         record(ledger, hit);
     } else if (g_array_append_vals(ledger->deferred, hit, 1)->len == FEWEST_KERNEL_HITS) {
         g_autoptr(GArray) hits = g_steal_pointer(&ledger->deferred);
@@ -204,8 +162,8 @@ static void scale_all(struct ledger *ledger, const double scales[SIDE_COUNT])
         struct cell *cell = &g_array_index(profile->place_cells, struct cell, i);
         scale_cell(ledger, cell, PROFILE_PLACE(profile, cell->place)->function, scales);
     }
-    for (unsigned i = 0; i < ledger->timeline->len; i++) {
-        struct cell *cell = &g_array_index(ledger->timeline, struct cell, i);
+    for (unsigned i = 0; i < profile->interval_cells->len; i++) {
+        struct cell *cell = &g_array_index(profile->interval_cells, struct cell, i);
         scale_cell(ledger, cell, cell->function, scales);
     }
     for (unsigned i = 1; i < profile->frames->len; i++) {
@@ -214,30 +172,17 @@ static void scale_all(struct ledger *ledger, const double scales[SIDE_COUNT])
     }
 }
 
-static void write_intervals(struct ledger *ledger, double wall_seconds)
-{
-    uint32_t last = reach_interval(ledger, wall_seconds * 1e9);
-    double length = ledger->interval_ns * 1e-9;
-    for (uint32_t i = 0; i <= last; i++)
-        profile_interval(ledger->profile, i * length, MIN((i + 1) * length, wall_seconds));
-    for (unsigned i = 0; i < ledger->timeline->len; i++) {
-        const struct cell *cell = &g_array_index(ledger->timeline, struct cell, i);
-        profile_add_in_interval(ledger->profile, cell->event, cell->function,
-                                1 + MIN(cell->interval, last), cell->amount);
-    }
-}
-
 /* Nothing says when this time was spent, so it is spread evenly. */
-static void add_remainder(struct ledger *ledger, enum side side, double seconds,
-                          double wall_seconds)
+static void add_remainder(struct ledger *ledger, enum side side, double seconds)
 {
     struct profile *profile = ledger->profile;
     uint32_t function = catch_all(ledger, side), only_thread = profile->threads->len == 2;
     profile_add_at_place(profile, ledger->clock, profile_place(profile, function, 0), only_thread,
                          (struct amount){seconds * 1e9});
+    double end = PROFILE_INTERVAL(profile, profile->intervals->len - 1)->end;
     for (unsigned i = 1; i < profile->intervals->len; i++) {
         const struct interval *interval = PROFILE_INTERVAL(profile, i);
-        double share = (interval->end - interval->start) / wall_seconds;
+        double share = (interval->end - interval->start) / end;
         profile_add_in_interval(profile, ledger->clock, function, i,
                                 (struct amount){seconds * 1e9 * share});
     }
@@ -254,11 +199,11 @@ void ledger_finish(struct ledger *ledger, double wall_seconds, const double cove
     double scales[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++)
         scales[side] = covered[side] ? covered[side] / ledger_seconds(ledger, side) : 0;
+    timeline_finish(ledger->timeline, ledger->profile, wall_seconds * 1e9);
     scale_all(ledger, scales);
-    write_intervals(ledger, wall_seconds);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         if (measured[side] > covered[side])
-            add_remainder(ledger, side, measured[side] - covered[side], wall_seconds);
+            add_remainder(ledger, side, measured[side] - covered[side]);
     struct event *clock = PROFILE_EVENT(ledger->profile, ledger->clock);
     clock->unit = profile_text(ledger->profile, "ns");
     clock->count = round((measured[SIDE_USER] + measured[SIDE_KERNEL]) * 1e9);
@@ -267,6 +212,5 @@ void ledger_finish(struct ledger *ledger, double wall_seconds, const double cove
 
 uint32_t ledger_interval_at(const struct ledger *ledger, int64_t when_ns)
 {
-    int64_t last = ledger->profile->intervals->len - 1;
-    return CLAMP(1 + (when_ns - ledger->start_ns) / ledger->interval_ns, 1, last);
+    return timeline_interval_at(ledger->timeline, elapsed_ns(ledger, when_ns));
 }

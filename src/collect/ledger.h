@@ -6,18 +6,16 @@
 
 enum { DEEPEST_STACK = 127 };
 
-/** The module of a code_address whose offset is an address in the kernel. */
-#define MODULE_KERNEL UINT32_MAX
+enum side { SIDE_USER, SIDE_KERNEL, SIDE_COUNT };
 
 struct hit {
     uint32_t event, thread;
     int64_t when_ns;
     double count;
+    enum side side;
     unsigned depth;
     struct code_address stack[DEEPEST_STACK]; /* innermost first */
 };
-
-enum side { SIDE_USER, SIDE_KERNEL, SIDE_COUNT };
 
 /** Borrows both. With @stacks, the timer's hits also build the profile's call tree. */
 struct ledger *ledger_create(struct profile *profile, struct locator *locator, bool stacks);

@@ -3,7 +3,7 @@
 #include "collect/sampler.h"
 #include "host/kernel.h"
 #include "host/obstacle.h"
-#include "symbols/elf_file.h"
+#include "symbols/records.h"
 #include "symbols/unwind.h"
 
 #include <errno.h>
@@ -214,126 +214,60 @@ int ring_sampler_fd(const struct ring_sampler *sampler)
     return sampler->epoll;
 }
 
-static struct code_address find_code(struct sampling *sampling, const struct sample *sample,
-                                     bool in_kernel, uint64_t address)
-{
-    return in_kernel ? (struct code_address){MODULE_KERNEL, address}
-                     : locator_find(sampling->locator, sample->pid, address);
-}
-
-/* Code without frame pointers makes the kernel follow junk, which rarely points at code. */
-static void follow_callchain(struct sampling *sampling, struct sample *sample, struct hit *hit)
-{
-    bool in_kernel = false, is_return = false;
-    for (uint64_t entry; hit->depth < DEEPEST_STACK && cursor_u64(&sample->callchain, &entry);) {
-        if (entry >= PERF_CONTEXT_MAX) {
-            in_kernel = entry != PERF_CONTEXT_USER;
-            is_return = false;
-            continue;
-        }
-        struct code_address code = find_code(sampling, sample, in_kernel, entry - is_return);
-        if (!code.module)
-            break;
-        hit->stack[hit->depth++] = code;
-        is_return = true;
-    }
-}
-
-static void unwind(struct sampling *sampling, const struct sample *sample, struct hit *hit)
-{
-    struct user_stack stack = {
-        .machine = UNWIND_MACHINE,
-        .register_mask = UNWIND_REGISTERS,
-        .registers = (const void *)(sample->registers.data + sample->registers.offset),
-        .bytes = sample->stack.data + sample->stack.offset,
-        .size = cursor_left(&sample->stack),
-    };
-    hit->depth += locator_unwind(sampling->locator, sample->pid, &stack, DEEPEST_STACK - hit->depth,
-                                 hit->stack + hit->depth);
-}
-
-static void take_sample(struct ring_sampler *sampler, const struct perf_event_header *record,
-                        int cpu)
+static void take_sample(struct ring_sampler *sampler, const struct perf_record *record, int cpu)
 {
     struct sampling *sampling = sampler->sampling;
-    struct cursor body = record_body(record);
-    uint64_t id = 0;
-    cursor_u64(&body, &id);
+    uint64_t id = perf_record_id(&sampler->timer.attr, record);
     const struct source *source = g_hash_table_lookup(sampler->sources, GSIZE_TO_POINTER(id));
     source = source ? source : &sampler->timer;
-    struct sample sample;
-    if (!sample_parse(&source->attr, record, &sample))
+    struct perf_sample sample;
+    if (!perf_sample_parse(&source->attr, record, &sample))
         return;
-    struct hit hit = {source->event, census_thread(sampling->census, sample.pid, sample.tid),
-                      sample.time_ns, sample.period * (source->weight ? *source->weight : 1)};
-    follow_callchain(sampling, &sample, &hit);
-    if (sample.registers_abi == PERF_SAMPLE_REGS_ABI_64 && hit.depth < DEEPEST_STACK)
-        unwind(sampling, &sample, &hit);
-    hit.stack[0] = find_code(sampling, &sample, sample.in_kernel, sample.address);
-    hit.depth = MAX(hit.depth, 1);
+    struct hit hit = {
+        .event = source->event,
+        .thread = census_thread(sampling->census, sample.pid, sample.tid),
+        .when_ns = sample.time_ns,
+        .count = (source->attr.freq ? sample.period : source->attr.sample_period) *
+                 (source->weight ? *source->weight : 1),
+        .side = sample.mode == PERF_RECORD_MISC_USER ? SIDE_USER : SIDE_KERNEL,
+    };
+    /* Time in a virtual machine's guest is the host kernel's. */
+    if (hit.side == SIDE_KERNEL)
+        sample.mode = PERF_RECORD_MISC_KERNEL;
+    hit.depth = locator_find_stack(sampling->locator, &source->attr, &sample, UNWIND_MACHINE,
+                                   DEEPEST_STACK, hit.stack);
     ledger_add(sampling->ledger, &hit);
     if (source == &sampler->timer)
         census_see(sampling->census, (struct sighting){{sample.pid, sample.tid, hit.thread},
                                                        cpu,
-                                                       !sample.in_kernel,
+                                                       hit.side == SIDE_USER,
                                                        sample.time_ns,
                                                        PERIOD_NS});
 }
 
-/* The kernel ends each name with a null byte. */
-static const char *rest_as_text(const struct cursor *in)
-{
-    return (const char *)in->data + in->offset;
-}
-
-static void take_mapping(struct sampling *sampling, const struct perf_event_header *record)
-{
-    struct {
-        uint32_t pid, tid;
-        uint64_t start, size, offset;
-        union {
-            struct {
-                uint64_t device, inode, generation;
-            };
-            struct {
-                uint8_t id_size, reserved[3], id[20];
-            };
-        };
-        uint32_t protection, flags;
-    } map;
-    struct cursor in = record_body(record);
-    if (!cursor_read(&in, sizeof map, &map))
-        return;
-    bool has_id = record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID;
-    g_autofree char *id = has_id ? build_id_format(map.id, MIN(map.id_size, sizeof map.id)) : NULL;
-    census_meet(sampling->census, map.pid);
-    locator_map(sampling->locator, map.pid,
-                &(struct mapping){map.start, map.start + map.size, map.offset, rest_as_text(&in),
-                                  id, has_id ? 0 : map.inode});
-}
-
-static void take_record(struct ring_sampler *sampler, const struct perf_event_header *record,
-                        int cpu)
+static void take_record(struct ring_sampler *sampler, const struct perf_record *record, int cpu)
 {
     struct census *census = sampler->sampling->census;
-    struct cursor in = record_body(record);
+    struct cursor in = record->body;
+    struct mapping_record mapped;
     struct {
         uint32_t pid, parent_pid, tid, parent_tid;
     } task;
     uint64_t lost;
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(sampler, record, cpu);
-    } else if (record->type == PERF_RECORD_MMAP2) {
-        take_mapping(sampler->sampling, record);
+    } else if (record->type == PERF_RECORD_MMAP2 && mapping_record_parse(record, &mapped)) {
+        census_meet(census, mapped.pid);
+        locator_map(sampler->sampling->locator, mapped.pid, &mapped.mapping);
     } else if (record->type == PERF_RECORD_FORK && cursor_read(&in, sizeof task, &task)) {
         census_fork(census, task.parent_pid, task.parent_tid, task.pid, task.tid);
     } else if (record->type == PERF_RECORD_EXIT && cursor_read(&in, sizeof task, &task)) {
         census_exit(census, task.tid);
     } else if (record->type == PERF_RECORD_COMM && cursor_u32(&in, &task.pid) &&
-               cursor_u32(&in, &task.tid)) {
+               cursor_u32(&in, &task.tid) && perf_record_text(&in)) {
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
             census_exec(census, task.pid);
-        census_rename(census, task.pid, task.tid, rest_as_text(&in));
+        census_rename(census, task.pid, task.tid, perf_record_text(&in));
     } else if (record->type == PERF_RECORD_LOST && cursor_skip(&in, sizeof(uint64_t)) &&
                cursor_u64(&in, &lost)) {
         sampler->lost += lost;
@@ -342,7 +276,7 @@ static void take_record(struct ring_sampler *sampler, const struct perf_event_he
 
 struct timed_record {
     int64_t time_ns;
-    const struct perf_event_header *record;
+    struct perf_record record;
     int cpu;
 };
 
@@ -360,13 +294,15 @@ static size_t gather(struct ring_sampler *sampler, unsigned index, int64_t horiz
         return 0;
     ring_read(&buffer->ring, buffer->waiting);
     struct cursor in = {buffer->waiting->data, buffer->waiting->len};
-    for (const struct perf_event_header *record; (record = record_next(&in));) {
-        struct timed_record timed = {record_time_ns(&sampler->timer.attr, record), record, index};
+    size_t taken = 0;
+    for (struct timed_record timed = {.cpu = index}; perf_record_take(&in, &timed.record);
+         taken = in.offset) {
+        timed.time_ns = perf_record_time(&sampler->timer.attr, &timed.record);
         if (timed.time_ns > horizon_ns)
-            return in.offset - record->size;
+            break;
         g_array_append_val(due, timed);
     }
-    return in.offset;
+    return taken;
 }
 
 void ring_sampler_drain(struct ring_sampler *sampler)
@@ -383,7 +319,7 @@ void ring_sampler_drain(struct ring_sampler *sampler)
     g_array_sort(due, compare_times);
     for (unsigned i = 0; i < due->len; i++) {
         const struct timed_record *timed = &g_array_index(due, struct timed_record, i);
-        take_record(sampler, timed->record, timed->cpu);
+        take_record(sampler, &timed->record, timed->cpu);
     }
     for (unsigned i = 0; i < count; i++)
         if (sizes[i])
