@@ -1,0 +1,381 @@
+#include "collect/counters/counting_private.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+
+enum {
+    /* Interrupts a second from all the events that are on at once. They cost more in a guest. */
+    SAMPLE_RATE = 4000,
+    GUEST_SAMPLE_RATE = 2000,
+    ASKED_SAMPLE_RATE = 1000,
+    /* Every new thread of the target copies each descriptor, and sampling takes one per CPU. Groups
+     * below level 2 that would go past this many are only counted. */
+    MOST_SAMPLING_DESCRIPTORS = 2048,
+
+    SHORTEST_TURN_NS = 4000000,
+    LONGEST_TURN_NS = 20000000,
+    TURNS_WANTED = 2000, /* turns grow longer once a run has had this many */
+    STEADY_STEP_NS = 50000000,
+    IDLE_STEP_NS = 1000000000,
+    STEP_TO_COST = 100,
+};
+
+static bool is_whole_cpus(const struct target *target)
+{
+    return !target->process;
+}
+
+/* With kernel mode left out, these would open and read 0. */
+static bool occurs_in_kernel(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_TRACEPOINT ||
+           (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+}
+
+/* A @frequency of 0 only counts. */
+static void set_sampling(const struct counting *counting, struct meter *meter, unsigned frequency)
+{
+    struct perf_event_attr *attr = &meter->attr;
+    const struct demand *demand = &meter->counter->demand;
+    if (!counting->sink || !frequency || demand->slots || demand->perf_metric) {
+        attr->sample_period = attr->freq = attr->precise_ip = 0;
+        return;
+    }
+    if (!attr->sample_period) {
+        attr->freq = true;
+        attr->sample_freq = frequency;
+    }
+    counting->sink->prepare(counting->sink->data, attr);
+}
+
+static struct meter *add_meter(const struct counting *counting, struct lane *lane,
+                               const struct counter *counter, unsigned frequency)
+{
+    struct meter *meter = lane_add(lane, counter);
+    if (!counter->modes_given && !counting->engine->access.kernel &&
+        !occurs_in_kernel(&meter->attr))
+        meter->attr.exclude_kernel = meter->attr.exclude_hv = true;
+    set_sampling(counting, meter, frequency);
+    return meter;
+}
+
+static unsigned shared_frequency(const struct counting *counting, unsigned events)
+{
+    return (counting->engine->cpu.guest ? GUEST_SAMPLE_RATE : SAMPLE_RATE) / events;
+}
+
+static struct track *track_of(const struct counting *counting, const GPtrArray *counters)
+{
+    for (unsigned t = 0; t + 1 < counting->tracks->len; t++)
+        for (unsigned i = 0; i < counters->len; i++)
+            if (((const struct counter *)counters->pdata[i])->pmu ==
+                COUNTING_TRACK(counting, t)->core->pmu)
+                return COUNTING_TRACK(counting, t);
+    return COUNTING_TRACK(counting, counting->tracks->len - 1);
+}
+
+/* Beside the tree, the user's hardware events take turns. Alone, the kernel shares them out. */
+static bool open_asked(struct counting *counting, const GPtrArray *counters)
+{
+    struct track *track = track_of(counting, counters);
+    g_autoptr(GPtrArray) meters = g_ptr_array_new();
+    for (unsigned i = 0; i < counters->len; i++) {
+        struct meter *meter =
+            add_meter(counting, track->lane, counters->pdata[i], ASKED_SAMPLE_RATE);
+        meter->asked_for = true;
+        g_ptr_array_add(meters, meter);
+    }
+    return lane_open(track->lane, meters,
+                     (struct turn_traits){.steady = !track->plan, .asked_for = true});
+}
+
+static bool is_asked_for(const struct lane *lane, const struct counter *counter)
+{
+    for (unsigned i = 0; i < lane->meters->len; i++)
+        if (g_str_equal(((const struct meter *)lane->meters->pdata[i])->counter->name,
+                        counter->name))
+            return true;
+    return false;
+}
+
+static bool open_other(struct counting *counting, const GPtrArray *counters)
+{
+    struct track *track = track_of(counting, counters);
+    unsigned frequency = track->core ? shared_frequency(counting, 5) : 0;
+    g_autoptr(GPtrArray) meters = g_ptr_array_new();
+    for (unsigned i = 0; i < counters->len; i++) {
+        if (is_asked_for(track->lane, counters->pdata[i]))
+            continue;
+        struct meter *meter = add_meter(counting, track->lane, counters->pdata[i], frequency);
+        if (track->core && counting->engine->options.basics_for_replay)
+            meter->attr.exclude_kernel = meter->attr.exclude_hv = true;
+        g_ptr_array_add(meters, meter);
+    }
+    return lane_open(track->lane, meters, (struct turn_traits){.steady = true});
+}
+
+static bool may_sample(struct counting *counting, const struct metric *gate, unsigned events)
+{
+    const struct target *target = counting->target;
+    if (!counting->sink)
+        return false;
+    unsigned descriptors =
+        is_whole_cpus(target) ? 0 : events * target->cpus->len * target->tasks->len;
+    if (gate && counting->sampling_descriptors + descriptors > MOST_SAMPLING_DESCRIPTORS) {
+        profile_note(
+            counting->profile, "deep_nodes_not_located",
+            "With so many CPUs, some nodes below level 2 are given for the whole run only. "
+            "To have them for each function, use -a, or --level with the depth you need.");
+        return false;
+    }
+    counting->sampling_descriptors += descriptors;
+    return true;
+}
+
+static bool open_planned(struct counting *counting, struct track *track, const GPtrArray *counters,
+                         struct turn_traits traits)
+{
+    const struct capacity *capacity = &track->core->capacity;
+    unsigned frequency = may_sample(counting, traits.gate, counters->len)
+                             ? shared_frequency(counting, capacity->general + 2)
+                             : 0;
+    g_autoptr(GPtrArray) meters = g_ptr_array_new();
+    for (unsigned i = 0; i < counters->len; i++) {
+        struct meter *meter = lane_find(track->lane, counters->pdata[i]);
+        if (!meter) {
+            meter = add_meter(counting, track->lane, counters->pdata[i], frequency);
+            meter->gate = traits.gate;
+        }
+        /* An event is sampled in all its groups or in none, or its samples would be biased. */
+        if (!meter->steady && (frequency || !meter->attr.sample_period))
+            g_ptr_array_add(meters, meter);
+    }
+    return lane_open(track->lane, meters, traits);
+}
+
+/* The slots group cannot sample, and so needs no descriptor for each CPU. */
+static bool open_residents(struct counting *counting, struct track *track)
+{
+    g_autoptr(GPtrArray) slots = g_ptr_array_new();
+    g_autoptr(GPtrArray) fixed = g_ptr_array_new();
+    for (unsigned i = 0; i < track->plan->residents->len; i++) {
+        struct counter *counter = track->plan->residents->pdata[i];
+        g_ptr_array_add(counter->demand.slots || counter->demand.perf_metric ? slots : fixed,
+                        counter);
+    }
+    struct turn_traits traits = {.steady = true};
+    return open_planned(counting, track, slots, traits) &&
+           open_planned(counting, track, fixed, traits);
+}
+
+static bool open_plan(struct counting *counting, struct track *track)
+{
+    if (!open_residents(counting, track))
+        return false;
+    const GPtrArray *groups = track->plan->groups;
+    bool alone = groups->len == 1 && !counting->engine->asked->len;
+    for (unsigned i = 0; i < groups->len; i++) {
+        const struct plan_group *group = groups->pdata[i];
+        struct turn_traits traits = {group->gate, alone, group->level_one};
+        if (!open_planned(counting, track, group->counters, traits))
+            return false;
+    }
+    track->focus = focus_create(track->lane, track->plan, counting->facts);
+    return true;
+}
+
+static struct plan *plan_for(const struct counting *counting, const struct core *core)
+{
+    unsigned level = counting->engine->options.level;
+    struct plan_request request = {
+        .level = level ? level : PLAN_EVERY_LEVEL,
+        .gated = !level,
+        .sampled = counting->sink,
+        .episodes = level != 1 && pmu_has_term(core->pmu, "edge"),
+        .capacity = core->capacity,
+        .facts = counting->facts,
+    };
+    struct plan *plan = plan_create(core->model, &request);
+    for (unsigned i = 0; i < plan->counters->len; i++)
+        counter_bind(plan->counters->pdata[i], core->pmu);
+    return plan;
+}
+
+static bool add_track(struct counting *counting, const struct core *core)
+{
+    struct track track = {core, lane_create(counting->target, core ? core->pmu : NULL)};
+    if (!track.lane)
+        return false;
+    if (core && core->model && counting->engine->gives_causes)
+        track.plan = plan_for(counting, core);
+    g_array_append_val(counting->tracks, track);
+    return true;
+}
+
+/* False and errno on failure. */
+static bool open_everything(struct counting *counting)
+{
+    const struct counter_engine *engine = counting->engine;
+    for (unsigned i = 0; i <= engine->cores->len; i++)
+        if (!add_track(counting, i < engine->cores->len
+                                     ? &g_array_index(engine->cores, struct core, i)
+                                     : NULL))
+            return false;
+    for (unsigned i = 0; i < engine->asked->len; i++)
+        if (!open_asked(counting, engine->asked->pdata[i]))
+            return false;
+    for (unsigned i = 0; i < engine->others->len; i++)
+        if (!open_other(counting, engine->others->pdata[i]))
+            return false;
+    for (unsigned i = 0; i < counting->tracks->len; i++) {
+        struct track *track = COUNTING_TRACK(counting, i);
+        if (!track->plan)
+            lane_settle_shares(track->lane);
+        else if (!open_plan(counting, track))
+            return false;
+    }
+    return true;
+}
+
+/* The errno for which nothing at all was opened, or 0. A command still has its times to report. */
+static int total_refusal(const struct counting *counting)
+{
+    int code = 0;
+    for (unsigned t = 0; t < counting->tracks->len; t++) {
+        const struct lane *lane = COUNTING_TRACK(counting, t)->lane;
+        if (lane->turns->len || target_enables_itself(counting->target))
+            return 0;
+        for (unsigned i = 0; i < lane->meters->len; i++)
+            if (is_denial(((const struct meter *)lane->meters->pdata[i])->error))
+                code = ((const struct meter *)lane->meters->pdata[i])->error;
+    }
+    return code;
+}
+
+static bool attach_turn(const struct sample_sink *sink, const struct turn *turn, GError **error)
+{
+    const struct group *group = turn->group;
+    for (unsigned i = 0; i < group->fds->len; i++) {
+        const struct meter *meter = turn->meters->pdata[i % group->members];
+        if (meter->attr.sample_period &&
+            !sink->attach(sink->data, g_array_index(group->fds, int, i),
+                          g_array_index(group->cpus, int, i / group->members), &meter->attr,
+                          meter->event, &meter->weight, error))
+            return false;
+    }
+    return true;
+}
+
+static void track_deinit(void *data)
+{
+    struct track *track = data;
+    focus_destroy(track->focus);
+    lane_destroy(track->lane);
+    plan_destroy(track->plan);
+}
+
+static bool covers_all_cpus(const struct target *target)
+{
+    if (!is_whole_cpus(target) || target->is_cgroup)
+        return false;
+    g_autoptr(GArray) online = cpu_list_online();
+    return target->cpus->len >= online->len;
+}
+
+struct counting *counting_create(const struct counter_engine *engine, const struct target *target,
+                                 struct profile *profile, const struct sample_sink *sink,
+                                 GError **error)
+{
+    g_autoptr(counting) counting = g_new(struct counting, 1);
+    *counting = (struct counting){
+        .engine = engine,
+        .target = target,
+        .profile = profile,
+        .sink = sink,
+        .tracks = g_array_new(false, false, sizeof(struct track)),
+        .facts = plan_facts(engine->cpu.smt_on, covers_all_cpus(target)),
+    };
+    g_array_set_clear_func(counting->tracks, track_deinit);
+    int code = open_everything(counting) ? total_refusal(counting) : errno;
+    if (code) {
+        g_autofree char *reason = probe_explain(code, is_whole_cpus(target));
+        error_set(error, 0, "cannot open the counters: %s", reason);
+        return NULL;
+    }
+    totals_name_events(counting);
+    for (unsigned t = 0; sink && t < counting->tracks->len; t++) {
+        const GPtrArray *turns = COUNTING_TRACK(counting, t)->lane->turns;
+        for (unsigned i = 0; i < turns->len; i++)
+            if (!attach_turn(sink, turns->pdata[i], error))
+                return NULL;
+    }
+    counting->sink = NULL;
+    return g_steal_pointer(&counting);
+}
+
+void counting_destroy(struct counting *counting)
+{
+    if (!counting)
+        return;
+    g_clear_pointer(&counting->random, g_rand_free);
+    g_array_unref(counting->tracks);
+    g_hash_table_unref(counting->facts);
+    g_free(counting);
+}
+
+/* Turns vary in length, so that they cannot fall into step with a loop of the target's. */
+static int64_t next_step_ns(const struct counting *counting)
+{
+    int64_t step = IDLE_STEP_NS;
+    for (unsigned i = 0; i < counting->tracks->len; i++) {
+        const struct lane *lane = COUNTING_TRACK(counting, i)->lane;
+        if (lane->current)
+            return CLAMP(counting->planned_ns / TURNS_WANTED, SHORTEST_TURN_NS, LONGEST_TURN_NS) *
+                   g_rand_double_range(counting->random, 0.5, 1.5);
+        step = lane->pmu ? STEADY_STEP_NS : step;
+    }
+    return step;
+}
+
+int64_t counting_step(struct counting *counting)
+{
+    bool started = counting->random;
+    if (!started) {
+        counting->random = g_rand_new_with_seed(1);
+        counting->start_ns = clock_now_ns();
+        counting->start_cycles = timestamp_counter();
+    }
+    for (unsigned i = 0; i < counting->tracks->len; i++) {
+        struct track *track = COUNTING_TRACK(counting, i);
+        (started ? lane_rotate : lane_start)(track->lane);
+        if (started && track->focus)
+            focus_step(track->focus);
+    }
+    int64_t step = next_step_ns(counting);
+    counting->planned_ns += step;
+    return step;
+}
+
+int64_t counting_tick(void *data)
+{
+    struct counting *counting = data;
+    int64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t step = counting_step(counting);
+    int64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    counting->step_cost_ns += (cost - counting->step_cost_ns) / 16;
+    return clock_now_ns() + MAX(step, STEP_TO_COST * counting->step_cost_ns);
+}
+
+void counting_finish(struct counting *counting)
+{
+    for (unsigned i = 0; i < counting->tracks->len; i++) {
+        struct track *track = COUNTING_TRACK(counting, i);
+        lane_stop(track->lane);
+        if (track->focus)
+            focus_finish(track->focus);
+    }
+    totals_write(counting);
+}

@@ -1,0 +1,214 @@
+#include "collect/counters/focus.h"
+
+#include "metrics/evaluator.h"
+
+#include <math.h>
+
+/* Of the time that the user's own events leave. */
+static const double LEVEL_ONE_SHARE = 0.52;
+/* How the other groups divide the rest. */
+static const double PLAIN_WEIGHT = 1, PATH_WEIGHT = 4, BOTTLENECK_WEIGHT = 12;
+/* For a node whose model gives it no threshold. */
+static const double DEFAULT_THRESHOLD = 0.1;
+
+enum {
+    LONGEST_ROUND = 24, /* slices, unless the groups need more */
+    PHASE_ROUNDS = 2,   /* a node that matters for this long has a phase of its own */
+};
+
+struct node_state {
+    double overall, lately; /* its value */
+    unsigned streak;        /* the rounds in a row in which it has mattered */
+    bool open;
+};
+
+struct focus {
+    struct lane *lane;
+    const struct plan *plan;
+    struct evaluator *evaluator;
+    struct node_state *nodes; /* by metric index */
+    unsigned rounds, reviewed_slices;
+};
+
+static void load_counts(struct focus *focus, bool lately)
+{
+    evaluator_reset(focus->evaluator);
+    for (unsigned i = 0; i < focus->plan->counters->len; i++) {
+        const struct meter *meter = lane_find(focus->lane, focus->plan->counters->pdata[i]);
+        if (!meter || meter->error || !meter->counter->event)
+            continue;
+        struct estimate estimate =
+            lately ? tally_since(&meter->tally, &meter->at_review) : tally_estimate(&meter->tally);
+        focus->evaluator->operands[meter->counter->event->index].value = estimate.count;
+    }
+}
+
+static double value_of(struct focus *focus, const struct metric *metric)
+{
+    return evaluator_outcome(focus->evaluator, metric->index)->value;
+}
+
+static bool matters(struct focus *focus, const struct metric *metric)
+{
+    return metric->threshold ? evaluator_run(focus->evaluator, metric->threshold).value > 0
+                             : value_of(focus, metric) > DEFAULT_THRESHOLD;
+}
+
+/* The model lists a parent before its children. */
+static void judge_nodes(struct focus *focus)
+{
+    const GPtrArray *metrics = focus->plan->model->metrics;
+    load_counts(focus, true);
+    for (unsigned i = 0; i < metrics->len; i++) {
+        const struct metric *metric = metrics->pdata[i];
+        struct node_state *node = &focus->nodes[i];
+        bool reached = !metric->parent || focus->nodes[metric->parent->index].open;
+        node->lately = metric->level && reached ? value_of(focus, metric) : NAN;
+        node->streak = isfinite(node->lately) && matters(focus, metric) ? node->streak + 1 : 0;
+    }
+    load_counts(focus, false);
+    for (unsigned i = 0; i < metrics->len; i++) {
+        const struct metric *metric = metrics->pdata[i];
+        struct node_state *node = &focus->nodes[i];
+        bool reached =
+            metric->level && (!metric->parent || focus->nodes[metric->parent->index].open);
+        node->overall = reached ? value_of(focus, metric) : NAN;
+        node->open = reached && (node->streak >= PHASE_ROUNDS || matters(focus, metric));
+    }
+}
+
+static void weigh_round(struct focus *focus)
+{
+    for (unsigned i = 0; i < focus->lane->meters->len; i++) {
+        struct meter *meter = focus->lane->meters->pdata[i];
+        const struct metric *node = meter->gate;
+        while (node && node->level > PLAN_UNGATED_LEVELS)
+            node = node->parent;
+        while (node && !isfinite(focus->nodes[node->index].lately))
+            node = node->parent;
+        double skipped = meter->tally.skipped_time - meter->at_review.skipped_time;
+        if (node)
+            tally_weigh(&meter->tally, MAX(0, focus->nodes[node->index].lately),
+                        meter->tally.time - meter->at_review.time + skipped, skipped);
+        meter->at_review = meter->tally;
+    }
+}
+
+/* The largest child of @parent that matters, or at level 1 the largest such stall. */
+static const struct metric *largest_below(const struct focus *focus, const struct metric *parent)
+{
+    const struct metric *largest = NULL;
+    for (unsigned i = 0; i < focus->plan->metrics->len; i++) {
+        const struct metric *metric = focus->plan->metrics->pdata[i];
+        const struct node_state *node = &focus->nodes[metric->index];
+        if (metric->parent == parent && node->open &&
+            (!largest || node->overall > focus->nodes[largest->index].overall))
+            largest = metric;
+    }
+    return largest;
+}
+
+/* Raises the weight of the group that gives @counter most of its time. */
+static void favour_counter(struct focus *focus, const struct counter *counter, double weight)
+{
+    const struct meter *meter = lane_find(focus->lane, counter);
+    struct turn *best = NULL;
+    for (unsigned i = 0; i < focus->lane->turns->len; i++) {
+        struct turn *turn = focus->lane->turns->pdata[i];
+        if (!turn->share || !g_ptr_array_find(turn->meters, meter, NULL))
+            continue;
+        if (turn->traits.steady || turn->traits.level_one)
+            return;
+        best = !best || turn->share > best->share ? turn : best;
+    }
+    if (best)
+        best->share = MAX(best->share, weight);
+}
+
+static void favour_path(struct focus *focus, const struct metric *node)
+{
+    const struct metric *child = largest_below(focus, node);
+    if (child)
+        favour_path(focus, child);
+    const GPtrArray *counters = g_hash_table_lookup(focus->plan->needs, node);
+    for (unsigned i = 0; counters && i < counters->len; i++)
+        favour_counter(focus, counters->pdata[i], child ? PATH_WEIGHT : BOTTLENECK_WEIGHT);
+}
+
+enum kind { KIND_DEEPER, KIND_LEVEL_ONE, KIND_ASKED_FOR, KINDS };
+
+static enum kind kind_of(const struct turn *turn)
+{
+    return turn->traits.asked_for   ? KIND_ASKED_FOR
+           : turn->traits.level_one ? KIND_LEVEL_ONE
+                                    : KIND_DEEPER;
+}
+
+static void set_shares(struct focus *focus)
+{
+    const GPtrArray *turns = focus->lane->turns;
+    for (unsigned i = 0; i < turns->len; i++) {
+        struct turn *turn = turns->pdata[i];
+        const struct metric *gate = turn->traits.gate;
+        turn->share = !gate || focus->nodes[gate->index].open ? PLAIN_WEIGHT : 0;
+    }
+    favour_path(focus, NULL);
+
+    double sums[KINDS] = {0};
+    const double totals[KINDS] = {1 - LEVEL_ONE_SHARE, LEVEL_ONE_SHARE, 1};
+    for (unsigned i = 0; i < turns->len; i++) {
+        const struct turn *turn = turns->pdata[i];
+        sums[kind_of(turn)] += turn->traits.steady ? 0 : turn->share;
+    }
+    for (unsigned i = 0; i < turns->len; i++) {
+        struct turn *turn = turns->pdata[i];
+        if (turn->share && !turn->traits.steady)
+            turn->share *= totals[kind_of(turn)] / sums[kind_of(turn)];
+    }
+    lane_settle_shares(focus->lane);
+}
+
+struct focus *focus_create(struct lane *lane, const struct plan *plan, GHashTable *facts)
+{
+    struct focus *focus = g_new(struct focus, 1);
+    *focus = (struct focus){lane, plan, evaluator_create(plan->model, facts),
+                            g_new0(struct node_state, plan->model->metrics->len)};
+    set_shares(focus);
+    return focus;
+}
+
+void focus_destroy(struct focus *focus)
+{
+    if (!focus)
+        return;
+    evaluator_destroy(focus->evaluator);
+    g_free(focus->nodes);
+    g_free(focus);
+}
+
+/* The first rounds are as short as can be, so that a short run gets below level 2. */
+static bool round_is_over(const struct focus *focus)
+{
+    const struct lane *lane = focus->lane;
+    for (unsigned i = 0; i < lane->turns->len; i++)
+        if (((const struct turn *)lane->turns->pdata[i])->waiting)
+            return false;
+    return lane->slices - focus->reviewed_slices >= MIN(2 * focus->rounds + 2, LONGEST_ROUND);
+}
+
+void focus_finish(struct focus *focus)
+{
+    judge_nodes(focus);
+    weigh_round(focus);
+}
+
+void focus_step(struct focus *focus)
+{
+    if (!round_is_over(focus))
+        return;
+    focus->rounds++;
+    focus->reviewed_slices = focus->lane->slices;
+    judge_nodes(focus);
+    weigh_round(focus);
+    set_shares(focus);
+}

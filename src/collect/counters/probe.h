@@ -1,0 +1,31 @@
+/* Finds out what a PMU really does, by counting a few microseconds of our own work. */
+#pragma once
+
+#include "collect/counters/plan.h"
+
+struct access {
+    int error;   /* why perf_event cannot be used at all, or 0 */
+    bool kernel; /* kernel mode may be counted */
+};
+
+struct access probe_access(void);
+
+/** Whether the errno @error forbids, where others say that an event does not exist. */
+bool is_denial(int error);
+
+/** Why perf_event_open() gave @error, and the remedy, as a sentence. g_free() it. @whole_cpus: it
+ * was asked for CPUs or a cgroup, not for a process. */
+char *probe_explain(int error, bool whole_cpus);
+
+/** What @model promises, less the counters that a watchdog or a hypervisor keeps for itself. */
+struct capacity probe_capacity(const struct pmu *pmu, const struct model *model, bool smt_on);
+
+/** A level-1 event that does not work. */
+struct fault {
+    char *name;
+    enum event_state state;
+};
+
+/** The events for lack of which level 1 of @model cannot be had from @pmu, as an array of struct
+ * fault. It is empty if level 1 works. */
+GArray *probe_level_one(const struct pmu *pmu, const struct model *model, bool smt_on);

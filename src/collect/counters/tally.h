@@ -1,0 +1,42 @@
+/* Estimates an event's total from the stretches of a run in which it was counted. Time is the
+ * target's time on the CPU, in any one unit. docs/counters.md has the method. */
+#pragma once
+
+#include <stdbool.h>
+
+/** All zeroes is a tally of nothing. */
+struct tally {
+    double count, counted_time; /* what was seen */
+    double time;                /* seen and missed, but not skipped */
+    double skipped_time;
+    double relevance, skipped_relevance; /* summed over those two times */
+
+    /* Each gap between two sightings is filled at their mean rate. */
+    double filled, variance, squared_variances;
+    double gap, last_count, last_time, last_spread;
+    unsigned sightings;
+};
+
+struct estimate {
+    double count, variance;
+    double counted_fraction;
+    double skipped_count; /* the part of @count that is put down to skipped time */
+};
+
+/** The event counted @count in @time. */
+void tally_see(struct tally *tally, double count, double time);
+
+/** For @time the event waited for its turn. */
+void tally_miss(struct tally *tally, double time);
+
+/** For @time the event had no turns, because the node that it explains did not matter. */
+void tally_skip(struct tally *tally, double time);
+
+/** That node's value over the last @time, of which @skipped was skipped. */
+void tally_weigh(struct tally *tally, double value, double time, double skipped);
+
+/** The count is NAN if too little was seen to say. */
+struct estimate tally_estimate(const struct tally *tally);
+
+/** What the event counted since it was @before, scaled by its own rate in that time; or NAN. */
+struct estimate tally_since(const struct tally *tally, const struct tally *before);

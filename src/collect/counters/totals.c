@@ -1,0 +1,343 @@
+/* From a run's tallies to a profile: totals, states, cells that add up to them, and notes. */
+#include "collect/counters/counting_private.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+
+/* A steady group that ran for this much of its time was never multiplexed: the rest is the slack
+ * between two clocks. */
+static const double WHOLE_FRACTION = 0.99;
+/* In this many nanoseconds on a CPU, any program has cycles, instructions, branches and stalls. */
+static const double TIME_TO_MOVE = 1e5;
+
+typedef void meter_visitor(struct counting *counting, const struct track *track,
+                           struct meter *meter, void *data);
+
+static void visit_meters(struct counting *counting, meter_visitor *visit, void *data)
+{
+    for (unsigned t = 0; t < counting->tracks->len; t++) {
+        const struct track *track = COUNTING_TRACK(counting, t);
+        for (unsigned i = 0; i < track->lane->meters->len; i++)
+            visit(counting, track, track->lane->meters->pdata[i], data);
+    }
+}
+
+static bool is_planned(const struct track *track, const struct meter *meter)
+{
+    return track->plan && g_ptr_array_find(track->plan->counters, meter->counter, NULL);
+}
+
+/* A model's name for an event of one part of a hybrid CPU starts with the part's PMU. */
+static char *full_name(const struct counting *counting, const struct track *track, const char *name)
+{
+    return counting->engine->model->parts
+               ? g_strdup_printf("%s/%s", model_setting(track->core->model, "pmu"), name)
+               : g_strdup(name);
+}
+
+/* @planned: the names that plans have taken. Where one model serves several PMUs, they add up. */
+static void name_event(struct counting *counting, const struct track *track, struct meter *meter,
+                       void *planned)
+{
+    const char *own = meter->counter->name;
+    g_autofree char *name =
+        is_planned(track, meter) ? full_name(counting, track, own) : g_strdup(own);
+    if (is_planned(track, meter) &&
+        (meter->event = GPOINTER_TO_UINT(g_hash_table_lookup(planned, name))))
+        return;
+    g_autofree char *unique = g_strdup(name);
+    for (int copy = 2; profile_find_event(counting->profile, unique); copy++) {
+        g_free(unique);
+        unique = g_strdup_printf("%s #%d", name, copy);
+    }
+    meter->event = profile_event(counting->profile, unique);
+    if (is_planned(track, meter))
+        g_hash_table_insert(planned, g_steal_pointer(&name), GUINT_TO_POINTER(meter->event));
+}
+
+void totals_name_events(struct counting *counting)
+{
+    g_autoptr(GHashTable) planned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    visit_meters(counting, name_event, planned);
+}
+
+static bool must_move(const struct counter *counter)
+{
+    return g_regex_match_simple("(^|/)((cpu[-_]|ref-)?cycles|instructions|inst_retired(\\.any)?|"
+                                "branches|slots|stall(ed-cycles)?([-_](slot|frontend|backend))*)"
+                                "($|[:/])",
+                                counter->name, G_REGEX_CASELESS, 0);
+}
+
+/* An event that reads 0 may simply not have occurred. It is dead if the PMU disowns it, if the PMU
+ * is known to swallow events, or if no program can run without it. */
+static bool is_dead(const struct counting *counting, const struct track *track,
+                    const struct meter *meter)
+{
+    if (!track->core || meter->tally.count || meter->tally.counted_time <= 0 ||
+        !counter_is_core(meter->counter))
+        return false;
+    if (pmu_disowns(track->core->pmu, &meter->attr))
+        return true;
+    bool had_time = meter->tally.counted_time >= TIME_TO_MOVE && !meter->attr.exclude_user &&
+                    (counting->target->process || !meter->attr.exclude_kernel);
+    bool swallows = track->core->faults && track->core->faults->len && !meter->asked_for;
+    return had_time && (swallows || must_move(meter->counter));
+}
+
+static void add_estimate(struct profile *profile, uint32_t id, const struct meter *meter,
+                         struct estimate estimate, double seen)
+{
+    if (meter->steady && estimate.counted_fraction >= WHOLE_FRACTION)
+        estimate = (struct estimate){seen, 0, 1};
+    struct event *event = PROFILE_EVENT(profile, id);
+    double scale = meter->counter->scale;
+    event->unit = profile_text(profile, meter->counter->unit);
+    event->count += estimate.count * scale;
+    event->variance += estimate.variance * scale * scale;
+    event->counted_fraction = MIN(event->counted_fraction, estimate.counted_fraction);
+    if (isnan(estimate.count))
+        event->state = EVENT_NOT_COUNTED;
+}
+
+static void set_unusable(struct profile *profile, uint32_t id, enum event_state state)
+{
+    struct event *event = PROFILE_EVENT(profile, id);
+    event->state = state;
+    event->count = event->variance = NAN;
+    event->counted_fraction = 0;
+}
+
+/* False if there is nothing to estimate. */
+static bool check_usable(const struct counting *counting, const struct track *track,
+                         const struct meter *meter, struct profile *profile, uint32_t id)
+{
+    bool usable = !meter->error && !is_dead(counting, track, meter);
+    if (!usable)
+        set_unusable(profile, id, meter->error ? EVENT_NOT_SUPPORTED : EVENT_DEAD);
+    return usable;
+}
+
+static void write_since_snapshot(struct counting *counting, const struct track *track,
+                                 struct meter *meter, void *snapshot)
+{
+    uint32_t id = profile_event(snapshot, PROFILE_EVENT(counting->profile, meter->event)->name);
+    if (check_usable(counting, track, meter, snapshot, id))
+        add_estimate(snapshot, id, meter, tally_since(&meter->tally, &meter->at_snapshot),
+                     meter->tally.count - meter->at_snapshot.count);
+    meter->at_snapshot = meter->tally;
+}
+
+static void describe_source(const struct counting *counting, struct profile *profile)
+{
+    const struct counter_engine *engine = counting->engine;
+    if (engine->asked_names->len)
+        profile_set_fact(profile, "asked_events", engine->asked_names->str);
+    if (!counting->target->process)
+        profile_set_number(profile, "system_wide", 1);
+    if (!engine->model)
+        return;
+    profile->engine = profile_text(profile, "counters");
+    profile->model = profile_text(profile, engine->model->name);
+    profile_set_fact(profile, "smt_on", g_hash_table_lookup(counting->facts, "smt_on"));
+    profile_set_fact(profile, "core_wide", g_hash_table_lookup(counting->facts, "core_wide"));
+    if (!engine->access.kernel || (!engine->gives_causes && engine->options.basics_for_replay))
+        profile_set_number(profile, "user_only", 1);
+    if (counting->start_cycles)
+        profile_set_number(profile, "tsc_hz",
+                           1e9 * (timestamp_counter() - counting->start_cycles) /
+                               (clock_now_ns() - counting->start_ns));
+}
+
+struct profile *counting_snapshot(struct counting *counting)
+{
+    for (unsigned i = 0; i < counting->tracks->len; i++)
+        lane_account(COUNTING_TRACK(counting, i)->lane);
+    struct profile *snapshot = profile_create();
+    describe_source(counting, snapshot);
+    visit_meters(counting, write_since_snapshot, snapshot);
+    return snapshot;
+}
+
+/* By event of the profile. */
+struct sampling {
+    bool sampled, seen;
+    double in_cells; /* what its samples added up to */
+    double to_place; /* what they should: the total, less what is put down to skipped time */
+    double raw_count;
+};
+
+static void write_total(struct counting *counting, const struct track *track, struct meter *meter,
+                        void *samplings)
+{
+    struct sampling *sampling = (struct sampling *)samplings + meter->event;
+    struct event *event = PROFILE_EVENT(counting->profile, meter->event);
+    if (!sampling->seen) {
+        *sampling = (struct sampling){meter->attr.sample_period != 0, true, event->count};
+        event->count = event->variance = 0;
+    }
+    if (!check_usable(counting, track, meter, counting->profile, meter->event))
+        return;
+    struct estimate estimate = tally_estimate(&meter->tally);
+    double before = event->count;
+    add_estimate(counting->profile, meter->event, meter, estimate, meter->tally.count);
+    sampling->to_place += event->count - before - estimate.skipped_count;
+    sampling->raw_count += meter->tally.count;
+    if (sampling->sampled)
+        event->period = meter->attr.freq ? sampling->raw_count / MAX(1, event->samples)
+                                         : meter->attr.sample_period;
+}
+
+/* Samples say where an event occurred, and its counter says how often. */
+static void scale_cells(GArray *cells, const struct sampling *samplings)
+{
+    for (unsigned i = 0; i < cells->len; i++) {
+        struct cell *cell = &g_array_index(cells, struct cell, i);
+        const struct sampling *sampling = &samplings[cell->event];
+        if (!sampling->sampled || sampling->in_cells <= 0)
+            continue;
+        double factor = sampling->to_place > 0 ? sampling->to_place / sampling->in_cells : 0;
+        cell->amount.count *= factor;
+        cell->amount.variance *= factor * factor;
+    }
+}
+
+typedef void cell_adder(struct profile *profile, uint32_t event, uint32_t first_key,
+                        uint32_t second_key, struct amount amount);
+
+static void copy_cells(struct profile *profile, const GArray *cells, cell_adder *add, uint32_t from,
+                       uint32_t to)
+{
+    double factor = PROFILE_EVENT(profile, to)->count / PROFILE_EVENT(profile, from)->count;
+    for (unsigned i = 0, count = cells->len; isfinite(factor) && i < count; i++) {
+        struct cell cell = g_array_index(cells, struct cell, i);
+        if (cell.event == from)
+            add(profile, to, cell.place, cell.thread,
+                (struct amount){cell.amount.count * factor,
+                                cell.amount.variance * factor * factor});
+    }
+}
+
+static void place_without_samples(struct counting *counting, const struct track *track,
+                                  struct meter *meter, G_GNUC_UNUSED void *data)
+{
+    struct profile *profile = counting->profile;
+    const struct event *event = PROFILE_EVENT(profile, meter->event);
+    const struct meter *proxy = lane_find(track->lane, meter->counter->located_by);
+    if (proxy) {
+        copy_cells(profile, profile->place_cells, profile_add_at_place, proxy->event, meter->event);
+        copy_cells(profile, profile->interval_cells, profile_add_in_interval, proxy->event,
+                   meter->event);
+    } else if (meter->attr.sample_period && event->count == 0 && profile->place_cells->len) {
+        /* One empty cell tells an event that never occurred from one that was not sampled. */
+        struct cell any = g_array_index(profile->place_cells, struct cell, 0);
+        profile_add_at_place(profile, meter->event, any.place, any.thread, (struct amount){0});
+    }
+}
+
+static uint32_t event_of(const struct track *track, const struct counter *counter)
+{
+    const struct meter *meter = lane_find(track->lane, counter);
+    return meter ? meter->event : 0;
+}
+
+static uint32_t cycles_of(const struct track *track)
+{
+    const struct model *model = track->core->model;
+    const struct model_event *cycles = model ? model_find_event(model, "cycles") : NULL;
+    for (unsigned i = 0; i < track->lane->meters->len; i++) {
+        const struct meter *meter = track->lane->meters->pdata[i];
+        if ((cycles && meter->counter->event == cycles) ||
+            g_strcmp0(meter->counter->generic, "cycles") == 0)
+            return meter->event;
+    }
+    return 0;
+}
+
+static void write_episodes(struct counting *counting, const struct track *track, const GArray *list,
+                           bool planned)
+{
+    struct profile *profile = counting->profile;
+    for (unsigned i = 0; i < list->len; i++) {
+        const struct plan_episodes *episodes = &g_array_index(list, struct plan_episodes, i);
+        g_autofree char *cause =
+            planned ? full_name(counting, track, episodes->cause) : g_strdup(episodes->cause);
+        struct episode_source source = {profile_text(profile, cause),
+                                        event_of(track, episodes->stalled_cycles),
+                                        event_of(track, episodes->starts), cycles_of(track)};
+        if (source.starts && source.all_cycles &&
+            PROFILE_EVENT(profile, source.starts)->state == EVENT_COUNTED)
+            g_array_append_val(profile->episode_sources, source);
+    }
+}
+
+static void write_faults(struct profile *profile, const GArray *faults)
+{
+    for (unsigned i = 0; faults && i < faults->len; i++) {
+        const struct fault *fault = &g_array_index(faults, struct fault, i);
+        if (!profile_find_event(profile, fault->name))
+            set_unusable(profile, profile_event(profile, fault->name), fault->state);
+    }
+}
+
+static void note_trouble(struct counting *counting, G_GNUC_UNUSED const struct track *track,
+                         struct meter *meter, G_GNUC_UNUSED void *data)
+{
+    const struct counter_engine *engine = counting->engine;
+    struct profile *profile = counting->profile;
+    const struct event *event = PROFILE_EVENT(profile, meter->event);
+    if (is_denial(meter->error)) {
+        g_autofree char *reason = probe_explain(meter->error, !counting->target->process);
+        profile_note(profile, "event_denied", "Some events could not be counted: %s.", reason);
+    } else if (!meter->asked_for) {
+        return;
+    } else if (meter->error && counter_is_core(meter->counter) && !engine->cores->len) {
+        profile_note(profile, "no_counters",
+                     "This machine has no hardware counters; whystall doctor says more.");
+    } else if (meter->error) {
+        bool needs_cpus = meter->counter->pmu && !meter->counter->pmu->core &&
+                          meter->counter->pmu->cpus && counting->target->process;
+        profile_note(profile, "event_refused", "The kernel refused %s: %s.", event->name,
+                     needs_cpus ? "it belongs to no process, so use -a" : g_strerror(meter->error));
+    } else if (engine->options.sampled && !meter->attr.sample_period) {
+        profile_note(profile, "event_not_sampled",
+                     "%s cannot be sampled here, so it has a total only.", event->name);
+    }
+}
+
+static void write_notes(struct counting *counting)
+{
+    const struct counter_engine *engine = counting->engine;
+    visit_meters(counting, note_trouble, NULL);
+    if (engine->obstacle && engine->cores->len)
+        profile_note(counting->profile, "partial_pmu", "The counters give no causes: %s.",
+                     engine->obstacle);
+    if (engine->gives_causes && engine->model_is_fallback)
+        profile_note(counting->profile, "unknown_cpu",
+                     "There is no model of this CPU (%s), so only architectural events were "
+                     "counted. --vendor-data DIR loads the vendor's own.",
+                     engine->cpu.identity);
+    if (engine->lacks_edges)
+        profile_note(counting->profile, "no_edge_detection",
+                     "This PMU has no edge detection, so it cannot count episodes.");
+}
+
+void totals_write(struct counting *counting)
+{
+    struct profile *profile = counting->profile;
+    describe_source(counting, profile);
+    g_autofree struct sampling *samplings = g_new0(struct sampling, profile->events->len);
+    visit_meters(counting, write_total, samplings);
+    scale_cells(profile->place_cells, samplings);
+    scale_cells(profile->interval_cells, samplings);
+    visit_meters(counting, place_without_samples, NULL);
+    for (unsigned i = 0; i + 1 < counting->tracks->len; i++) {
+        const struct track *track = COUNTING_TRACK(counting, i);
+        if (track->plan)
+            write_episodes(counting, track, track->plan->episodes, true);
+        write_episodes(counting, track, counting->engine->asked_episodes, false);
+        write_faults(profile, track->core->faults);
+    }
+    write_notes(counting);
+}
