@@ -76,7 +76,11 @@ struct report *cli_analyse(const struct profile *profile, const struct options *
     *model_ret = has_model ? cli_model(profile, options, error) : NULL;
     if (has_model && !*model_ret)
         return NULL;
-    struct view view = {options->level, options->all, options->events, grouping_named(options->by),
+    struct view view = {options->level,
+                        options->all,
+                        options->events,
+                        options->by != NULL,
+                        grouping_named(options->by),
                         cli_terminal(options, otherwise)};
     return report_create(profile, *model_ret, &view, error);
 }

@@ -70,6 +70,8 @@ static bool splits(const struct metric *metric, const GPtrArray *rows)
 {
     if (!g_str_equal(metric_plain_id(metric), "backend_bound") || !metric->children)
         return false;
+    if (!is_known_in_any(metric, rows))
+        return true;
     for (unsigned i = 0; i < metric->children->len; i++)
         if (!is_known_in_any(metric->children->pdata[i], rows))
             return false;

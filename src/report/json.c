@@ -274,8 +274,11 @@ void report_json(const struct report *report, GString *out)
     for (unsigned i = 0; i < analysis->functions->len; i++)
         json_add(functions, NULL,
                  json_freeze(report_json_row(analysis, analysis->functions->pdata[i])));
-    if (report->view.by != BY_FUNCTION) {
+    if (report->view.grouped)
         json_add_text(root, "by", grouping_names[report->view.by]);
+    if (report->view.grouped && report->view.by == BY_FUNCTION) {
+        json_add(root, "rows", json_object_get(functions));
+    } else if (report->view.grouped) {
         json_object *rows = json_add_array(root, "rows");
         for (unsigned i = 0; i < report->rows->len; i++) {
             json_object *object = report_json_row(report->rows_analysis, report->rows->pdata[i]);

@@ -57,6 +57,11 @@ char *report_command(const struct profile *profile)
     return g_string_free(line, false);
 }
 
+const char *report_time_name(const struct analysis *analysis)
+{
+    return g_strcmp0(analysis->time_source, "elapsed time") == 0 ? "Elapsed time" : "CPU time";
+}
+
 const char *report_base_name(const char *path)
 {
     const char *slash = path ? strrchr(path, '/') : NULL;

@@ -12,6 +12,7 @@ struct view {
     unsigned level; /* how deep to show the tree; 0 follows what matters */
     bool all;       /* also what is small or unknown */
     bool events;    /* the table of events, whatever the source */
+    bool grouped;   /* the user chose the grouping */
     enum grouping by;
     struct terminal terminal;
 };
@@ -48,6 +49,8 @@ void report_folded(const struct report *report, GString *out);
 bool report_is_import(const struct profile *profile);
 /** The command as a shell would take it; "" if there is none. */
 char *report_command(const struct profile *profile);
+/** "CPU time"; or "Elapsed time" where that is all that the seconds can be shares of. */
+const char *report_time_name(const struct analysis *analysis);
 /** The last part of a path, within it; NULL stays NULL. */
 const char *report_base_name(const char *path);
 /** "file.c:12", or NULL without a file. */

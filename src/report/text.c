@@ -72,7 +72,7 @@ static void write_times(const struct report *report, GString *out)
         terminal_end_line(out);
 }
 
-/* How the numbers came about, in the words of rule and basis that the rest of the report uses. */
+/* Which numbers are measured, modelled or reported. */
 static char *describe_method(const struct report *report)
 {
     const struct profile *profile = report->profile;

@@ -89,8 +89,9 @@ static const char *whereabouts(const struct layout *layout, const struct row *ro
         return run->host;
     if (report->view.by == BY_LINE)
         return row->file ? row->name : "no line information";
-    return report->view.by == BY_FUNCTION && layout->several_modules ? report_base_name(row->module)
-                                                                     : NULL;
+    const char *module = report_base_name(row->module);
+    bool in_name = module && row->name[0] == '[' && strstr(row->name, module);
+    return report->view.by == BY_FUNCTION && layout->several_modules && !in_name ? module : NULL;
 }
 
 static void add_row(struct layout *layout, const struct row *row)
@@ -140,8 +141,7 @@ static GPtrArray *shown_rows(const struct report *report)
     GPtrArray *shown = g_ptr_array_new();
     for (unsigned i = 0; i < report->rows->len; i++) {
         const struct row *row = report->rows->pdata[i];
-        bool room = by == BY_FUNCTION && !report_is_import(report->profile) ? i < USUAL_ROWS
-                                                                            : i < ASKED_ROWS;
+        bool room = i < (report->view.grouped ? ASKED_ROWS : USUAL_ROWS);
         bool small = by <= BY_LINE && i && row->weight < LEAST_WEIGHT;
         if (!every && (!room || small))
             break;
@@ -167,7 +167,7 @@ static void write_trees(const struct report *report, const GPtrArray *shown, GSt
 void text_rows(const struct report *report, GString *out)
 {
     const struct terminal *terminal = &report->view.terminal;
-    if (!report->rows->len && report->view.by != BY_FUNCTION) {
+    if (!report->rows->len && report->view.grouped) {
         g_string_append_c(out, '\n');
         text_paragraph(out, terminal, STYLE_PLAIN, "", "This profile has no counts by %s.",
                        grouping_names[report->view.by]);

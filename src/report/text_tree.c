@@ -11,14 +11,18 @@
 #define SHARE_THAT_SHOWS 0.01
 #define SHARE_THAT_ROUNDS_UP 0.0005
 
-enum { MOST_INFO_METRICS = 16 };
+enum {
+    MOST_PASTED_NODES = 32, /* a tree from another tool is shown whole if it fits a screen */
+    MOST_INFO_METRICS = 16,
+};
 
 struct tree {
     const struct report *report;
     const struct row *row;
     struct grid *grid;
-    double whole;          /* the seconds that set the number of decimals */
-    bool everything_known; /* no known node is left out, down to the level asked for */
+    double whole;           /* the seconds that set the number of decimals */
+    bool everything_known;  /* no known node is left out, down to the level asked for */
+    double unknown_seconds; /* the row's, less what known nodes under unknown ones account for */
     const char *usual_unit;
     enum basis usual_basis;
 };
@@ -50,6 +54,11 @@ static int by_size(const void *left, const void *right, void *row)
     return (a < b) - (a > b);
 }
 
+static bool is_total(const struct tree *tree)
+{
+    return tree->row == &tree->report->analysis->total;
+}
+
 static bool is_shown(const struct tree *tree, const struct metric *metric)
 {
     const struct view *view = &tree->report->view;
@@ -57,7 +66,7 @@ static bool is_shown(const struct tree *tree, const struct metric *metric)
         return false;
     if (!holds_known(tree->row, metric))
         return metric->parent ? view->all && holds_known(tree->row, metric->parent)
-                              : view->all || cause_is_standard(metric);
+                              : view->all || (cause_is_standard(metric) && is_total(tree));
     if (tree->everything_known)
         return true;
     if (!metric->parent)
@@ -72,9 +81,12 @@ static char *remark_on(const struct tree *tree, const struct metric *metric)
     const struct result *result = row_result(tree->row, metric);
     if (result->impossible)
         return g_strdup("impossible");
-    GString *remark = g_string_new(figure_error(metric, result->error).text);
-    if (!isnan(result->value) && !g_str_equal(metric->unit, tree->usual_unit))
-        g_string_append_printf(remark, " of %s", metric->unit);
+    /* A reported value's error is only its rounding. */
+    double error = result->basis == BASIS_REPORTED ? NAN : result->error;
+    GString *remark = g_string_new(figure_error(metric, error).text);
+    if (!isnan(result->value) && *metric->unit && !g_str_equal(metric->unit, tree->usual_unit))
+        g_string_append_printf(remark, g_str_has_prefix(metric->unit, "of ") ? " %s" : " of %s",
+                               metric->unit);
     if (!isnan(result->value) && result->basis != tree->usual_basis)
         g_string_append_printf(remark, " (%s)", basis_names[result->basis]);
     return g_strchug(g_string_free(remark, false));
@@ -94,7 +106,8 @@ static void add_node_row(struct tree *tree, const struct metric *metric, int ind
     if (known)
         grid_bar(tree->grid, result->impossible ? 0 : size_of(tree->row, metric));
     else
-        grid_text(tree->grid, result->unknown_reason);
+        grid_text(tree->grid,
+                  tree->usual_basis == BASIS_REPORTED ? "not reported" : result->unknown_reason);
     grid_style(tree->grid, known ? cause_style(metric) : STYLE_DIM);
 }
 
@@ -113,7 +126,7 @@ static void add_plain_row(struct tree *tree, enum style style, int indent, const
 }
 
 /* Adds the rows of @siblings that are shown, largest first. Returns their seconds, or NAN if none
- * has any. */
+ * has any. The children of an unknown node stand in for it. */
 static double add_nodes(struct tree *tree, GPtrArray *siblings, int indent)
 {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
@@ -126,11 +139,11 @@ static double add_nodes(struct tree *tree, GPtrArray *siblings, int indent)
             continue;
         double seconds = row_result(tree->row, metric)->seconds;
         add_node_row(tree, metric, indent);
-        if (metric->children) {
-            double rest = seconds - add_nodes(tree, metric->children, indent + 2);
-            add_plain_row(tree, STYLE_DIM, indent + 2, "the rest", rest, false);
-        }
-        sum = sum_known(sum, seconds);
+        double below = metric->children ? add_nodes(tree, metric->children, indent + 2) : NAN;
+        add_plain_row(tree, STYLE_DIM, indent + 2, "the rest", seconds - below, false);
+        sum = sum_known(sum, isnan(seconds) ? below : seconds);
+        if (!metric->parent && isnan(seconds))
+            tree->unknown_seconds -= fmax(below, 0);
     }
     return sum;
 }
@@ -161,7 +174,7 @@ static void add_roots(struct tree *tree)
         if (pmu) {
             const char *title = model_setting(model->parts->pdata[i], "title");
             grid_row(tree->grid, STYLE_BOLD);
-            grid_format(tree->grid, title ? "%s (%s)" : "%s", pmu, title);
+            grid_format(tree->grid, title ? "%s: %s" : "%s", pmu, title);
         }
         add_nodes(tree, roots, pmu ? 2 : 0);
     }
@@ -170,10 +183,11 @@ static void add_roots(struct tree *tree)
 static void add_totals(struct tree *tree)
 {
     const struct row *row = tree->row;
-    add_plain_row(tree, STYLE_PLAIN, 0, "Cause unknown", row->unknown_seconds, true);
+    add_plain_row(tree, STYLE_PLAIN, 0, "Cause unknown", tree->unknown_seconds, true);
     add_plain_row(tree, STYLE_PLAIN, 0, "Kernel", row->kernel_seconds, true);
-    add_plain_row(tree, STYLE_BOLD, 0, "CPU time", row->seconds, false);
-    if (row != &tree->report->analysis->total)
+    add_plain_row(tree, STYLE_BOLD, 0, report_time_name(tree->report->analysis), row->seconds,
+                  false);
+    if (!is_total(tree))
         return;
     const struct profile *profile = tree->report->profile;
     add_plain_row(tree, STYLE_PLAIN, 0, "Waiting, off the CPU", profile->waiting_seconds, false);
@@ -184,8 +198,9 @@ void text_tree(const struct report *report, const struct row *row, const char *t
 {
     const struct model *model = report->analysis->model;
     const struct metric *first = NULL;
-    for (unsigned i = 0; i < model->metrics->len && !first; i++)
-        if (MODEL_METRIC(model, i)->level && is_known(row, MODEL_METRIC(model, i)))
+    unsigned known = 0;
+    for (unsigned i = 0; i < model->metrics->len; i++)
+        if (MODEL_METRIC(model, i)->level && is_known(row, MODEL_METRIC(model, i)) && !known++)
             first = MODEL_METRIC(model, i);
     if (!first)
         return;
@@ -195,13 +210,14 @@ void text_tree(const struct report *report, const struct row *row, const char *t
         .row = row,
         .grid = grid,
         .whole = row->seconds,
-        .everything_known =
-            report->view.level || report->view.all || report_is_import(report->profile),
+        .everything_known = report->view.level || report->view.all ||
+                            (report_is_import(report->profile) && known <= MOST_PASTED_NODES),
+        .unknown_seconds = row->unknown_seconds,
         .usual_unit = first->unit,
         .usual_basis = row_result(row, first)->basis,
     };
     grid_column(grid, title, GRID_ELASTIC);
-    grid_column(grid, first->unit ? first->unit : "share", GRID_RIGHT);
+    grid_column(grid, first->unit, GRID_RIGHT);
     grid_column(grid, "", GRID_LEFT);
     grid_column(grid, "seconds", GRID_RIGHT);
     grid_column(grid, "", GRID_ELASTIC | GRID_OPTIONAL);
@@ -217,8 +233,8 @@ static void write_info_table(const struct report *report, const struct row *row,
     grid_column(grid, "Metric", GRID_ELASTIC);
     grid_column(grid, "value", GRID_RIGHT);
     grid_column(grid, "", GRID_LEFT);
-    grid_column(grid, "unit", GRID_ELASTIC | GRID_OPTIONAL);
-    grid_column(grid, "basis", GRID_OPTIONAL);
+    grid_column(grid, "", GRID_ELASTIC | GRID_OPTIONAL);
+    grid_column(grid, "", GRID_LEFT);
     unsigned known = 0;
     for (unsigned i = 0; i < model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(model, i);
@@ -227,12 +243,14 @@ static void write_info_table(const struct report *report, const struct row *row,
             (++known > MOST_INFO_METRICS && !report->view.all))
             continue;
         grid_row(grid, result->impossible ? STYLE_RED : STYLE_PLAIN);
-        grid_text(grid, metric_title(metric));
+        grid_format(grid, "%s%s%s", metric->pmu ? metric->pmu : "", metric->pmu ? ": " : "",
+                    metric_title(metric));
         grid_text(grid, figure_value(metric, result->value).text);
         grid_text(grid,
                   result->impossible ? "impossible" : figure_error(metric, result->error).text);
-        grid_text(grid, metric->unit);
-        grid_text(grid, basis_names[result->basis]);
+        grid_text(grid,
+                  g_ascii_strcasecmp(metric->unit, metric_title(metric)) ? metric->unit : NULL);
+        grid_text(grid, result->basis == BASIS_MEASURED ? NULL : basis_names[result->basis]);
     }
     grid_write(grid, &report->view.terminal, out);
     if (known > MOST_INFO_METRICS && !report->view.all)

@@ -7,7 +7,7 @@
 
 static void show(const struct profile *profile, enum grouping by, GString *out)
 {
-    struct view view = {.all = true, .by = by, .terminal = {80, true}};
+    struct view view = {.all = true, .grouped = true, .by = by, .terminal = {80, true}};
     g_autoptr(report) report = report_create(profile, NULL, &view, NULL);
     if (!report)
         return;
