@@ -98,8 +98,10 @@ void analysis_destroy(struct analysis *analysis)
     if (!analysis)
         return;
     struct analysis_private *private = analysis->private;
-    for (size_t i = 0; i < G_N_ELEMENTS(private->rows); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(private->rows); i++) {
         g_clear_pointer(&private->rows[i], g_ptr_array_unref);
+        g_free(private->located[i]);
+    }
     g_free(private->roles);
     g_free(private->sources);
     g_free(private->by_function);

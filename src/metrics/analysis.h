@@ -95,6 +95,12 @@ const struct amount *row_amount(const struct row *row, uint32_t event);
 /** The profile's event that stands for the model's @event, or 0. */
 uint32_t analysis_event(const struct analysis *analysis, const struct model_event *event);
 
+/** The profile's count of cycles, or 0. On a hybrid CPU it is the first part's. */
+uint32_t analysis_cycles(const struct analysis *analysis);
+
+/** How to count the tree down to @level with perf, as a phrase that the analysis owns. */
+const char *analysis_perf_command(const struct analysis *analysis, unsigned level);
+
 /** The row's stall episodes, as an array of struct episodes that the caller frees. */
 GArray *analysis_episodes(const struct analysis *analysis, const struct row *row);
 

@@ -27,26 +27,27 @@ struct piece {
     double weight;
 };
 
-/** One way to group the profile. */
-struct table {
-    enum grouping by;
-    bool *located; /* by the profile's event: it has counts in these rows */
-};
-
 struct analysis_private {
     struct model *own_model;
     struct evaluator *evaluator;
     struct event_role *roles;       /* by the profile's event */
     uint32_t *sources;              /* by the model's event: the profile's, or 0 */
-    GHashTable *reported;           /* function to an array of struct reported_value */
+    GHashTable *reported;           /* reported_key() to an array of struct reported_value */
     const struct row **by_function; /* by the profile's function; or NULL */
     GPtrArray *rows[BY_PLACE + 1];
+    bool *located[BY_PLACE + 1]; /* by the profile's event: it has counts in those rows */
     GStringChunk *texts;
     uint32_t clock; /* the event that gives CPU time, or 0 */
     bool user_only; /* the counts leave out the kernel */
     bool functions_have_trees;
     bool time_is_elapsed; /* no CPU time is known, so elapsed time stands in */
 };
+
+/** The whole run's key is that of function 0. */
+static inline void *reported_key(enum grouping by, uint32_t id)
+{
+    return GSIZE_TO_POINTER((gsize)by << 32 | id);
+}
 
 static inline double known_or_zero(double value)
 {
@@ -85,13 +86,11 @@ GPtrArray *rows_build(struct analysis *analysis, enum grouping by);
 /** The values of the whole run, without shares. Comes before any other row's. */
 void results_of_total(struct analysis *analysis);
 /** Sets @row's values, shares and seconds. @pieces is NULL for a function. */
-void results_of_row(struct analysis *analysis, struct row *row, const struct table *table,
-                    const GArray *pieces);
+void results_of_row(struct analysis *analysis, struct row *row, const GArray *pieces);
 /** Gives the whole run its shares and seconds, once the functions have theirs. */
 void results_finish_total(struct analysis *analysis);
-/** Loads the evaluator with @row's counts; @table is NULL for the whole run. */
-void results_load(const struct analysis *analysis, const struct row *row,
-                  const struct table *table);
+/** Loads the evaluator with @row's counts. */
+void results_load(const struct analysis *analysis, const struct row *row);
 /** What @metric gives to its parent by the counts that are loaded: at least 0, or NAN. */
 double results_contribution(const struct analysis *analysis, const struct row *row,
                             const struct metric *metric);

@@ -206,7 +206,7 @@ static void check_reported(struct analysis *analysis)
     const GArray *all = analysis->profile->reported;
     for (unsigned i = 0; i < all->len; i++) {
         const struct reported *printed = &g_array_index(all, struct reported, i);
-        if (printed->function)
+        if (printed->function || printed->thread || printed->interval)
             continue;
         if (g_ascii_strcasecmp(printed->metric, "ghz") == 0)
             compare_clock_rate(analysis, printed, &list);

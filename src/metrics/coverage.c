@@ -122,7 +122,7 @@ static void explain_stalled_cycles(struct analysis *analysis)
                     "different CPUs, so they are only hints.");
 }
 
-const char *perf_command_text(const struct analysis *analysis, unsigned level)
+const char *analysis_perf_command(const struct analysis *analysis, unsigned level)
 {
     const struct model *model = analysis->model;
     const char *vendor = model_setting(model->parts ? model->parts->pdata[0] : model, "vendor");
@@ -156,10 +156,10 @@ static void check_missing_counts(struct analysis *analysis)
         warning_add(analysis, "missing_counts",
                     "These counts do not give the top-down tree. To collect those that do: %s. Or "
                     "use whystall run -- COMMAND, which needs no counters.",
-                    perf_command_text(analysis, 1));
+                    analysis_perf_command(analysis, 1));
     else if (!has_slots_at(analysis, 2) && model_has_level(analysis->model, 2))
         warning_add(analysis, "missing_counts", "These counts stop at level 1. To go deeper: %s.",
-                    perf_command_text(analysis, 2));
+                    analysis_perf_command(analysis, 2));
 }
 
 void checks_of_coverage(struct analysis *analysis, bool usable)

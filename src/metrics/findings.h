@@ -31,7 +31,5 @@ uint32_t guilty_place(const struct analysis *analysis, const struct row *functio
 /** "bt_find_func (lz_encoder_mf.c:489)". */
 const char *location_text(const struct analysis *analysis, const struct row *function,
                           uint32_t place);
-/** How to count the tree down to @level with perf, as the object of a sentence. */
-const char *perf_command_text(const struct analysis *analysis, unsigned level);
 /** "2.3 s of 4.0 s", or "57% of the time" if the run has no seconds. */
 const char *cost_text(const struct analysis *analysis, double share);

@@ -42,6 +42,9 @@ struct formula_use {
 double formula_evaluate(const struct formula *formula, const struct formula_scope *scope,
                         struct formula_use *uses_ret);
 
+/** Appends @name as a formula spells it: in brackets if it needs them. */
+void formula_append_name(const struct formula_name *name, GString *out);
+
 struct formula_style {
     /* If set, a choice that this scope decides is printed as the chosen branch alone. */
     const struct formula_scope *decide;

@@ -32,13 +32,17 @@ static bool needs_brackets(const char *name)
     return *end || end == word || g_ascii_isdigit(*name) || *name == '.';
 }
 
+void formula_append_name(const struct formula_name *name, GString *out)
+{
+    g_string_append_printf(out, needs_brackets(name->text) ? "[%s]" : "%s", name->text);
+}
+
 static void print_name(const struct printer *printer, const struct formula_name *name)
 {
     if (printer->style.append_name)
         printer->style.append_name(printer->style.context, name, printer->out);
     else
-        g_string_append_printf(printer->out, needs_brackets(name->text) ? "[%s]" : "%s",
-                               name->text);
+        formula_append_name(name, printer->out);
 }
 
 /* min(a, b, c) is held as min(min(a, b), c). */

@@ -46,6 +46,9 @@ struct model {
     struct model_private *private;
 };
 
+#define MODEL_METRIC(model, index) ((const struct metric *)(model)->metrics->pdata[index])
+#define MODEL_EVENT(model, index) ((const struct model_event *)(model)->events->pdata[index])
+
 /** The built-in model called @name, or by that alias. The error lists the known names. */
 struct model *model_load(const char *name, GError **error);
 /** A model from the contents of a model file. Vendors' files are turned into this form. */
@@ -57,6 +60,9 @@ DEFINE_AUTOPTR(model);
 
 /** The built-in model @name as one file, with all that it inherits written out. */
 GKeyFile *model_file_load(const char *name, GError **error);
+
+/** A quick test: false if the built-in model @name's own file does not hold @word, in any case. */
+bool model_file_may_have(const char *name, const char *word);
 
 /** The names of the built-in models of a @kind ("cpu", "gpu"), or of all for NULL. */
 GStrv model_names(const char *kind);

@@ -84,6 +84,12 @@ char *model_file_name(const char *name)
     return entry ? name_of(entry) : NULL;
 }
 
+bool model_file_may_have(const char *name, const char *word)
+{
+    const struct embedded_file *entry = find_entry(name);
+    return entry && strcasestr(entry->text, word);
+}
+
 GStrv model_names(const char *kind)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();

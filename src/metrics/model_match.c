@@ -167,8 +167,11 @@ static bool take_field(struct spelling *spelling, const char *word, const char *
         return false;
     const char *rest = word + strlen(name);
     uint64_t value = 1;
-    bool flag = !*rest && fields[field].bits == 1 && name == fields[field].name;
-    if (!flag && !parse_unsigned(rest + (*rest == '='), 0, &value))
+    bool flag =
+        fields[field].bits == 1 && (*rest ? g_str_equal(rest, "=yes") : name == fields[field].name);
+    if (g_str_equal(rest, "=no"))
+        value = 0;
+    else if (!flag && !parse_unsigned(rest + (*rest == '='), 0, &value))
         return false;
     set_field(spelling, field, value);
     return true;
@@ -271,9 +274,21 @@ static bool is_core_pmu(const struct model *model, const char *name)
     return g_str_has_prefix(name, "cpu/") || g_str_has_prefix(name, "armv");
 }
 
-const struct model_event *model_find_event(const struct model *model, const char *name)
+/* In lower case, and with perf 5.13's "cycles [cpu_core]" as "cpu_core/cycles/". */
+static char *usual_spelling(const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
+    char *pmu = strstr(lower, " [");
+    if (!pmu || !g_str_has_suffix(pmu, "]"))
+        return g_steal_pointer(&lower);
+    *strrchr(pmu, ']') = '\0';
+    *pmu = '\0';
+    return g_strdup_printf("%s/%s/", pmu + strlen(" ["), lower);
+}
+
+const struct model_event *model_find_event(const struct model *model, const char *name)
+{
+    g_autofree char *lower = usual_spelling(name);
     const char *pmu = part_of(model, lower), *slash = strchr(lower, '/'), *text = lower;
     if (pmu || (slash && is_core_pmu(model, lower)))
         text = slash + 1;

@@ -29,8 +29,6 @@ struct model_private {
     GHashTable *event_names, *metric_names; /* by the spellings of model_match.c */
 };
 
-#define MODEL_METRIC(model, i) ((const struct metric *)(model)->metrics->pdata[i])
-#define MODEL_EVENT(model, i) ((const struct model_event *)(model)->events->pdata[i])
 #define MODEL_DEFINITION(model, i)                                                                 \
     (&g_array_index((model)->private->definitions, struct definition, i))
 #define MODEL_FACT(model, i) (&g_array_index((model)->private->facts, struct fact, i))

@@ -49,10 +49,9 @@ static void load_amount(const struct analysis *analysis, uint32_t id, struct amo
 
 static const GArray *reported_for(const struct analysis *analysis, const struct row *row)
 {
-    bool total = row == &analysis->total;
-    if (!total && (row->by != BY_FUNCTION || !row->key))
+    if (row != &analysis->total && !row->key)
         return NULL;
-    return g_hash_table_lookup(analysis->private->reported, GUINT_TO_POINTER(row->key));
+    return g_hash_table_lookup(analysis->private->reported, reported_key(row->by, row->key));
 }
 
 static double duration_of(const struct analysis *analysis, const struct row *row)
@@ -65,16 +64,16 @@ static double duration_of(const struct analysis *analysis, const struct row *row
     return isnan(stated) ? analysis->profile->wall_seconds : stated;
 }
 
-void results_load(const struct analysis *analysis, const struct row *row, const struct table *table)
+void results_load(const struct analysis *analysis, const struct row *row)
 {
     struct evaluator *evaluator = analysis->private->evaluator;
     evaluator_reset(evaluator);
     evaluator_set_fact(evaluator, "duration_seconds", duration_of(analysis, row));
     /* No sample means a count of 0, give or take a period. */
-    bool counted = table && has_counts(analysis, row);
+    bool counted = row != &analysis->total && has_counts(analysis, row);
     for (uint32_t id = 1; counted && id < analysis->profile->events->len; id++) {
         double period = known_or_zero(PROFILE_EVENT(analysis->profile, id)->period);
-        if (table->located[id])
+        if (analysis->private->located[row->by][id])
             load_amount(analysis, id, (struct amount){0, period * period});
     }
     for (unsigned i = 0; i < row->cells->len; i++) {
@@ -289,14 +288,13 @@ static struct coverage coverage_by_counts(const struct analysis *analysis, const
 
 /* The whole run and a module are whole functions, whose seconds they must match. Any other row goes
  * by its own counts if it has them, and otherwise is taken to be like its functions. */
-static void results_from_pieces(struct analysis *analysis, struct row *row,
-                                const struct table *table, const GArray *pieces)
+static void results_from_pieces(struct analysis *analysis, struct row *row, const GArray *pieces)
 {
-    bool whole_functions = !table || table->by == BY_MODULE;
+    bool whole_functions = row == &analysis->total || row->by == BY_MODULE;
     bool own_tree = row_has_tree(analysis, row);
     struct coverage coverage = coverage_of(analysis, row, pieces);
     if (!own_tree && (whole_functions || coverage.analysed > 0)) {
-        results_load(analysis, row, table);
+        results_load(analysis, row);
         load_means(analysis, pieces, whole_functions ? BASIS_MEASURED : BASIS_MODELLED);
         evaluate_all(analysis, row);
     }
@@ -307,15 +305,14 @@ static void results_from_pieces(struct analysis *analysis, struct row *row,
     shares_divide(analysis, row, coverage.analysed, coverage.kernel);
 }
 
-void results_of_row(struct analysis *analysis, struct row *row, const struct table *table,
-                    const GArray *pieces)
+void results_of_row(struct analysis *analysis, struct row *row, const GArray *pieces)
 {
     if (has_counts(analysis, row) || reported_for(analysis, row)) {
-        results_load(analysis, row, table);
+        results_load(analysis, row);
         evaluate_all(analysis, row);
     }
     if (pieces) {
-        results_from_pieces(analysis, row, table, pieces);
+        results_from_pieces(analysis, row, pieces);
         return;
     }
     bool kernel =
@@ -325,7 +322,7 @@ void results_of_row(struct analysis *analysis, struct row *row, const struct tab
 
 void results_of_total(struct analysis *analysis)
 {
-    results_load(analysis, &analysis->total, NULL);
+    results_load(analysis, &analysis->total);
     evaluate_all(analysis, &analysis->total);
 }
 
@@ -337,6 +334,6 @@ void results_finish_total(struct analysis *analysis)
         if (function->weight > 0)
             g_array_append_vals(pieces, &(struct piece){function, function->weight}, 1);
     }
-    results_load(analysis, &analysis->total, NULL);
-    results_from_pieces(analysis, &analysis->total, NULL, pieces);
+    results_load(analysis, &analysis->total);
+    results_from_pieces(analysis, &analysis->total, pieces);
 }

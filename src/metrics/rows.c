@@ -5,7 +5,8 @@
 struct grouper {
     struct analysis *analysis;
     const struct profile *profile;
-    struct table table;
+    enum grouping by;
+    bool *located;
     const GArray *cells;
     double *weights; /* by event: what one count adds to a row's weight */
     double seconds;  /* of a row whose weight is 1 */
@@ -23,9 +24,8 @@ static const struct cell *cell_at(const struct grouper *grouper, uint32_t index)
 
 static uint32_t function_of(const struct grouper *grouper, const struct cell *cell)
 {
-    return grouper->table.by == BY_INTERVAL
-               ? cell->function
-               : PROFILE_PLACE(grouper->profile, cell->place)->function;
+    return grouper->by == BY_INTERVAL ? cell->function
+                                      : PROFILE_PLACE(grouper->profile, cell->place)->function;
 }
 
 static bool groups_code(enum grouping by)
@@ -38,8 +38,8 @@ static void find_located(struct grouper *grouper)
 {
     for (uint32_t i = 0; i < grouper->cells->len; i++) {
         const struct cell *cell = cell_at(grouper, i);
-        if (groups_code(grouper->table.by) ? function_of(grouper, cell) : cell->thread)
-            grouper->table.located[cell->event] = true;
+        if (groups_code(grouper->by) ? function_of(grouper, cell) : cell->thread)
+            grouper->located[cell->event] = true;
     }
 }
 
@@ -47,9 +47,8 @@ static uint32_t most_sampled(const struct grouper *grouper)
 {
     uint32_t best = 0;
     for (uint32_t id = 1; id < grouper->profile->events->len; id++)
-        if (grouper->table.located[id] &&
-            (!best || PROFILE_EVENT(grouper->profile, id)->samples >
-                          PROFILE_EVENT(grouper->profile, best)->samples))
+        if (grouper->located[id] && (!best || PROFILE_EVENT(grouper->profile, id)->samples >
+                                                  PROFILE_EVENT(grouper->profile, best)->samples))
             best = id;
     return best;
 }
@@ -58,13 +57,13 @@ static uint32_t most_sampled(const struct grouper *grouper)
 static bool mark_main_events(struct grouper *grouper)
 {
     uint32_t clock = grouper->analysis->private->clock;
-    if (clock && grouper->table.located[clock]) {
+    if (clock && grouper->located[clock]) {
         grouper->weights[clock] = 1;
         return true;
     }
     bool cycles = false;
     for (uint32_t id = 1; id < grouper->profile->events->len; id++)
-        if (grouper->table.located[id] && sources_is_cycles(grouper->analysis, id)) {
+        if (grouper->located[id] && sources_is_cycles(grouper->analysis, id)) {
             grouper->weights[id] = 1;
             cycles = true;
         }
@@ -100,8 +99,8 @@ static const char *thread_name(const struct grouper *grouper, const struct threa
 {
     const struct analysis *analysis = grouper->analysis;
     const char *name = thread->name ? thread->name : "[unknown]";
-    int32_t id = grouper->table.by == BY_PROCESS ? thread->pid : thread->tid;
-    if (grouper->table.by == BY_RANK || (!id && !thread->name && thread->rank >= 0))
+    int32_t id = grouper->by == BY_PROCESS ? thread->pid : thread->tid;
+    if (grouper->by == BY_RANK || (!id && !thread->name && thread->rank >= 0))
         return thread->rank < 0 ? "[no rank]" : analysis_text(analysis, "rank %d", thread->rank);
     return id ? analysis_text(analysis, "%s (%d)", name, id) : name;
 }
@@ -133,7 +132,7 @@ static uint32_t find_row(struct grouper *grouper, uint64_t high, uint64_t low, u
 {
     uint32_t index = index_intern(&grouper->keys, high, low, grouper->rows->len);
     if (index == grouper->rows->len) {
-        struct row row = {grouper->table.by, .key = key,
+        struct row row = {grouper->by, .key = key,
                           .cells = g_array_new(false, false, sizeof(struct cell))};
         g_ptr_array_add(grouper->rows, g_memdup2(&row, sizeof row));
     }
@@ -143,16 +142,15 @@ static uint32_t find_row(struct grouper *grouper, uint64_t high, uint64_t low, u
 static uint32_t row_of_function(struct grouper *grouper, uint32_t function)
 {
     const char *module = PROFILE_FUNCTION(grouper->profile, function)->module;
-    return find_row(grouper, 0, grouper->table.by == BY_MODULE ? (uintptr_t)module : function,
-                    function);
+    return find_row(grouper, 0, grouper->by == BY_MODULE ? (uintptr_t)module : function, function);
 }
 
 static uint32_t row_of_thread(struct grouper *grouper, uint32_t id)
 {
     const struct thread *thread = PROFILE_THREAD(grouper->profile, id);
-    if (grouper->table.by == BY_RANK)
+    if (grouper->by == BY_RANK)
         return find_row(grouper, 0, (uint32_t)thread->rank, id);
-    if (grouper->table.by == BY_THREAD || !thread->pid)
+    if (grouper->by == BY_THREAD || !thread->pid)
         return find_row(grouper, UINT64_MAX, id, id);
     uint32_t index = find_row(grouper, (uint32_t)thread->rank, (uint32_t)thread->pid, id);
     if (thread->tid == thread->pid)
@@ -162,7 +160,7 @@ static uint32_t row_of_thread(struct grouper *grouper, uint32_t id)
 
 static uint32_t row_of_cell(struct grouper *grouper, const struct cell *cell)
 {
-    enum grouping by = grouper->table.by;
+    enum grouping by = grouper->by;
     if (by == BY_INTERVAL)
         return find_row(grouper, 0, cell->interval, cell->interval);
     if (by == BY_FUNCTION || by == BY_MODULE)
@@ -176,16 +174,27 @@ static uint32_t row_of_cell(struct grouper *grouper, const struct cell *cell)
                     cell->place);
 }
 
+/* Another tool may print a row's results and no counts. */
+static void add_reported_rows(struct grouper *grouper)
+{
+    for (unsigned i = 0; i < grouper->profile->reported->len; i++) {
+        const struct reported *value =
+            &g_array_index(grouper->profile->reported, struct reported, i);
+        if (grouper->by == BY_FUNCTION && value->function)
+            row_of_function(grouper, value->function);
+        else if (grouper->by == BY_THREAD && value->thread)
+            row_of_thread(grouper, value->thread);
+        else if (grouper->by == BY_INTERVAL && value->interval)
+            find_row(grouper, 0, value->interval, value->interval);
+    }
+}
+
 static void assign_cells(struct grouper *grouper)
 {
-    const GArray *reported = grouper->profile->reported;
-    for (unsigned i = 0; grouper->table.by == BY_FUNCTION && i < reported->len; i++)
-        if (g_array_index(reported, struct reported, i).function)
-            row_of_function(grouper, g_array_index(reported, struct reported, i).function);
     grouper->first = g_new0(uint32_t, grouper->rows->len + grouper->cells->len);
     grouper->next = g_new(uint32_t, grouper->cells->len);
     for (uint32_t i = 0; i < grouper->cells->len; i++) {
-        if (!grouper->table.located[cell_at(grouper, i)->event])
+        if (!grouper->located[cell_at(grouper, i)->event])
             continue;
         uint32_t row = row_of_cell(grouper, cell_at(grouper, i));
         grouper->next[i] = grouper->first[row];
@@ -242,7 +251,7 @@ static void fill_row(struct grouper *grouper, uint32_t index, GArray *pieces)
         row->seconds = PROFILE_INTERVAL(grouper->profile, row->key)->end -
                        PROFILE_INTERVAL(grouper->profile, row->key)->start;
     describe(grouper, row);
-    results_of_row(grouper->analysis, row, &grouper->table, row->by == BY_FUNCTION ? NULL : pieces);
+    results_of_row(grouper->analysis, row, row->by == BY_FUNCTION ? NULL : pieces);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -264,7 +273,6 @@ static void row_destroy(void *pointer)
 static void grouper_deinit(struct grouper *grouper)
 {
     index_deinit(&grouper->keys);
-    g_free(grouper->table.located);
     g_free(grouper->weights);
     g_free(grouper->first);
     g_free(grouper->next);
@@ -276,10 +284,12 @@ static void grouper_deinit(struct grouper *grouper)
 GPtrArray *rows_build(struct analysis *analysis, enum grouping by)
 {
     const struct profile *profile = analysis->profile;
+    analysis->private->located[by] = g_new0(bool, profile->events->len);
     __attribute__((cleanup(grouper_deinit))) struct grouper grouper = {
         .analysis = analysis,
         .profile = profile,
-        .table = {by, g_new0(bool, profile->events->len)},
+        .by = by,
+        .located = analysis->private->located[by],
         .cells = by == BY_INTERVAL ? profile->interval_cells : profile->place_cells,
         .weights = g_new0(double, profile->events->len),
         .rows = g_ptr_array_new_with_free_func(row_destroy),
@@ -289,6 +299,7 @@ GPtrArray *rows_build(struct analysis *analysis, enum grouping by)
     };
     find_located(&grouper);
     choose_weights(&grouper);
+    add_reported_rows(&grouper);
     assign_cells(&grouper);
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(struct piece));
     for (uint32_t i = 0; i < grouper.rows->len; i++)

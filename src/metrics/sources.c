@@ -57,6 +57,11 @@ uint32_t sources_cycles(const struct analysis *analysis, const char *pmu)
     return id || pmu ? id : sources_find(analysis, "cpu-cycles");
 }
 
+uint32_t analysis_cycles(const struct analysis *analysis)
+{
+    return sources_cycles(analysis, NULL);
+}
+
 bool sources_is_cycles(const struct analysis *analysis, uint32_t event)
 {
     const GPtrArray *parts = analysis->model->parts;
@@ -181,9 +186,12 @@ static void bind_reported(struct analysis *analysis)
             value.metric = model_find_metric(analysis->model, reported->metric);
             g_hash_table_insert(metrics, (void *)reported->metric, (void *)value.metric);
         }
-        if (!value.metric || !isfinite(reported->value) || reported->thread || reported->interval)
+        int keys = !!reported->function + !!reported->thread + !!reported->interval;
+        if (!value.metric || !isfinite(reported->value) || keys > 1)
             continue;
-        void *key = GUINT_TO_POINTER(reported->function);
+        void *key = reported->thread     ? reported_key(BY_THREAD, reported->thread)
+                    : reported->interval ? reported_key(BY_INTERVAL, reported->interval)
+                                         : reported_key(BY_FUNCTION, reported->function);
         GArray *values = g_hash_table_lookup(analysis->private->reported, key);
         if (!values) {
             values = g_array_new(false, false, sizeof value);

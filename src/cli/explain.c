@@ -1,0 +1,73 @@
+#include "report/explain.h"
+#include "cli/commands.h"
+#include "cli/common.h"
+#include "host/cpu.h"
+#include "import/vendor.h"
+
+static const struct usage usage = {
+    "[TERM [FILE]]",
+    "Says what a metric, event, unit or idea means, and prints its formula. With a FILE, puts "
+    "that\n"
+    "run's numbers in it. TERM may be spelled as any vendor does. With no TERM, lists them.",
+    "  whystall explain mem_latency\n"
+    "  whystall explain ports_utilized_0 --cpu icelake\n"
+    "  whystall explain \"Memory Bandwidth\" vtune.csv\n"
+    "  whystall explain sample-after-value\n",
+    OPTIONS_FORMAT | OPTIONS_MODEL,
+    .formats = "text|json",
+};
+
+/* Leaves *@model_ret NULL if nothing names a model. */
+static bool choose_model(const struct profile *profile, const struct options *options,
+                         struct model **model_ret, GError **error)
+{
+    const char *named = options->gpu ? options->gpu : options->cpu;
+    struct host_cpu host = host_cpu();
+    if (profile && (named || profile->model))
+        *model_ret = cli_model(profile, options, error);
+    else if (!profile && (named || options->vendor_data))
+        *model_ret = vendor_model_load(options->vendor_data, named ? named : host.identity, error);
+    else
+        return true;
+    return *model_ret;
+}
+
+static bool explain_term(struct explain_request request, const char *path,
+                         const struct options *options, GString *out, GError **error)
+{
+    g_autoptr(profile) profile = path ? cli_read(path, options, error) : NULL;
+    g_autoptr(model) model = NULL;
+    if ((path && !profile) || !choose_model(profile, options, &model, error))
+        return false;
+    g_autoptr(analysis) analysis = profile ? analysis_create(profile, model, error) : NULL;
+    if (profile && !analysis)
+        return false;
+    g_autofree char *host_model = model || profile ? NULL : model_name_for(host_cpu().identity);
+    request.model = analysis ? analysis->model : model;
+    request.analysis = analysis;
+    request.host_model = host_model;
+    return explain(&request, out, error);
+}
+
+int command_explain(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    AUTO_OPTIONS struct options options = {0};
+    if (!options_parse(&usage, &argc, &argv, &options, &error))
+        return cli_fail(error, EXIT_BAD_INPUT);
+    if (argc > 3) {
+        error_set(
+            &error, 0,
+            "explain takes one term and at most one file; put a term of several words in quotes");
+        return cli_fail(error, EXIT_BAD_INPUT);
+    }
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *term = argc > 1 ? g_utf8_make_valid(argv[1], -1) : NULL;
+    struct explain_request request = {term, .terminal = cli_terminal(&options, stdout),
+                                      .json = options_format_is(&options, "json")};
+    if (!term)
+        explain_list(&request, out);
+    else if (!explain_term(request, argc > 2 ? argv[2] : NULL, &options, out, &error))
+        return cli_fail(error, EXIT_BAD_INPUT);
+    return cli_write(out, &options, stdout, &error) ? 0 : cli_fail(error, EXIT_BAD_INPUT);
+}
