@@ -1,5 +1,8 @@
 #include "metrics/findings.h"
 
+/* In Hz: no processor that is busy runs slower. */
+#define SLOWEST_CLOCK 0.8e9
+
 const char *analysis_text(const struct analysis *analysis, const char *format, ...)
 {
     va_list arguments;
@@ -15,19 +18,41 @@ bool is_imported(const struct analysis *analysis)
     return analysis->profile->engine && !g_strv_contains(own, analysis->profile->engine);
 }
 
+/* The clock of whole CPUs also runs while they are idle, which shows as too few cycles. */
+static bool clock_is_mostly_idle(const struct analysis *analysis, double seconds)
+{
+
+    double cycles = 0;
+    for (uint32_t id = 1; id < analysis->profile->events->len; id++)
+        cycles += sources_is_cycles(analysis, id) ? PROFILE_EVENT(analysis->profile, id)->count : 0;
+    return cycles > 0 && cycles < SLOWEST_CLOCK * seconds;
+}
+
+/* For one command's counts, elapsed time is the best guess there is. Samples may be of anything. */
+static bool elapsed_time_will_do(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    if (g_strcmp0(model_setting(analysis->model, "kind"), "gpu") == 0)
+        return true;
+    return !(profile_number(profile, "system_wide") > 0) && profile->functions->len == 1;
+}
+
 static void set_total_seconds(struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     const struct event *clock = PROFILE_EVENT(profile, analysis->private->clock);
     struct row *total = &analysis->total;
+    bool whole_cpus = is_imported(analysis) && profile_number(profile, "system_wide") > 0;
     if (analysis->private->clock) {
+        if (whole_cpus && clock_is_mostly_idle(analysis, clock->count * clock_scale(clock)))
+            return;
         total->seconds = clock->count * clock_scale(clock);
         analysis->time_source = clock->name;
-    } else if (!isnan(profile->user_seconds)) {
+    } else if (!isnan(profile->user_seconds) && !whole_cpus) {
         total->seconds = profile->user_seconds + known_or_zero(profile->kernel_seconds);
         analysis->time_source =
             isnan(profile->kernel_seconds) ? "user time" : "user and kernel time";
-    } else if (!isnan(profile->wall_seconds)) {
+    } else if (!isnan(profile->wall_seconds) && elapsed_time_will_do(analysis)) {
         total->seconds = profile->wall_seconds;
         analysis->time_source = "elapsed time";
         analysis->private->time_is_elapsed = true;

@@ -91,11 +91,6 @@ void results_of_row(struct analysis *analysis, struct row *row, const GArray *pi
 void results_finish_total(struct analysis *analysis);
 /** Loads the evaluator with @row's counts. */
 void results_load(const struct analysis *analysis, const struct row *row);
-/** What @metric gives to its parent by the counts that are loaded: at least 0, or NAN. */
-double results_contribution(const struct analysis *analysis, const struct row *row,
-                            const struct metric *metric);
-/** Whether some level-1 node of @row has a usable value. */
-bool row_has_tree(const struct analysis *analysis, const struct row *row);
 
 /* shares.c */
 
@@ -103,3 +98,9 @@ bool row_has_tree(const struct analysis *analysis, const struct row *row);
  * that have a share already keep it. The evaluator must hold the row's counts. */
 void shares_divide(const struct analysis *analysis, struct row *row, double analysed,
                    double kernel);
+/** What @node gives to its parent by the counts that are loaded: at least 0, or NAN. An unknown
+ * node gives what its children do. */
+double shares_contribution(const struct analysis *analysis, const struct row *row,
+                           const struct metric *node);
+/** Whether any of @row's time can be given to a node. */
+bool row_has_tree(const struct analysis *analysis, const struct row *row);

@@ -59,17 +59,15 @@ static void add_cause(GArray *causes, const struct row *row, const struct metric
 static bool collect(GArray *causes, const struct row *row, const struct metric *node, double least)
 {
     double share = share_of(row, node);
-    bool unknown = isnan(row_result(row, node)->value), found = false;
-    if (!unknown && (share < least || share * row->weight < WORTH_MENTION))
+    if (share < least || share * row->weight < WORTH_MENTION)
         return false;
     /* The halves of the back end have nothing in common, so each counts on its own. */
-    bool halves = metric_is(node, "backend_bound");
+    bool halves = metric_is(node, "backend_bound") && telling_child(row, node), found = false;
     for (unsigned i = 0; i < node->children->len; i++)
-        found |= collect(causes, row, node->children->pdata[i],
-                         unknown || (halves && telling_child(row, node)) ? least : share * TELLING);
-    if (!found && !unknown)
+        found |= collect(causes, row, node->children->pdata[i], halves ? least : share * TELLING);
+    if (!found)
         add_cause(causes, row, node);
-    return found || !unknown;
+    return true;
 }
 
 /* Useful work and time without a remedy are named only where they are the largest part. */

@@ -192,11 +192,20 @@ static void compare_metric(const struct analysis *analysis, const struct reporte
         return;
     double tolerance =
         metric_is_share(metric) ? SHARE_TOLERANCE : RATIO_TOLERANCE * fabs(result->value);
-    if (fabs(result->value - printed->value) >
-        tolerance + printed->resolution + known_or_zero(result->error))
-        list_add(list, "it printed %s for %s, but the counts give %s",
-                 quantity_of_metric(metric, printed->value).text, metric->id,
-                 quantity_of_metric(metric, result->value).text);
+    tolerance += printed->resolution + known_or_zero(result->error);
+    if (fabs(result->value - printed->value) <= tolerance)
+        return;
+    const char *remark = "";
+    for (unsigned i = 0; i < metric->formulas->len; i++)
+        if (fabs(formula_evaluate(metric->formulas->pdata[i], &analysis->private->evaluator->scope,
+                                  NULL) -
+                 printed->value) <= tolerance)
+            remark = analysis_text(analysis,
+                                   " (it used another formula, which whystall explain %s shows)",
+                                   metric->id);
+    list_add(list, "it printed %s for %s, but the counts give %s%s",
+             quantity_of_metric(metric, printed->value).text, metric->id,
+             quantity_of_metric(metric, result->value).text, remark);
 }
 
 static void check_reported(struct analysis *analysis)
@@ -204,6 +213,7 @@ static void check_reported(struct analysis *analysis)
     g_autoptr(GString) text = g_string_new(NULL);
     struct list list = {text};
     const GArray *all = analysis->profile->reported;
+    results_load(analysis, &analysis->total);
     for (unsigned i = 0; i < all->len; i++) {
         const struct reported *printed = &g_array_index(all, struct reported, i);
         if (printed->function || printed->thread || printed->interval)

@@ -5,8 +5,9 @@
 #define LEAST_COUNTED_SECONDS 0.1
 #define LEAST_COUNTED_FRACTION 0.03
 #define MUCH_UNKNOWN 0.25
+#define MUCH_OVERLAP 0.1
 
-enum { FEWEST_SAMPLES = 100 };
+enum { FEWEST_SAMPLES = 100, FUNCTIONS_IN_VIEW = 10 };
 
 uint32_t least_counted(const struct analysis *analysis)
 {
@@ -83,6 +84,7 @@ static void check_unknown_time(struct analysis *analysis)
 
 static void check_time_source(struct analysis *analysis)
 {
+    bool whole_cpus = is_imported(analysis) && profile_number(analysis->profile, "system_wide") > 0;
     if (!row_has_tree(analysis, &analysis->total) ||
         g_strcmp0(model_setting(analysis->model, "kind"), "cpu") != 0)
         return;
@@ -91,12 +93,75 @@ static void check_time_source(struct analysis *analysis)
                     "The file has no CPU time, so seconds are shares of the elapsed time: too few "
                     "if several threads ran, "
                     "too many if the program waited. Count task-clock too.");
-    else if (is_imported(analysis) && analysis->private->clock &&
-             profile_number(analysis->profile, "system_wide") > 0)
-        warning_add(analysis, "seconds",
-                    "Whole CPUs were counted, and their %s includes idle time. The shares hold for "
-                    "the busy time, but the seconds are too many unless every CPU was busy.",
-                    analysis->time_source);
+    else if (whole_cpus)
+        warning_add(
+            analysis, "seconds",
+            "Whole CPUs were counted, idle time included. The shares are of the busy time%s.",
+            analysis->time_source
+                ? ", so the seconds are too many unless every CPU was busy"
+                : ", and the file does not say how long that was, so there are no seconds");
+    else if (!analysis->time_source)
+        warning_add(
+            analysis, "seconds",
+            "The file has no CPU time, so there are shares but no seconds. Count task-clock too.");
+}
+
+/* The sum of @node's children's values; NAN if one is unknown and @all are needed. */
+static double sum_of_children(const struct row *row, const struct metric *node, bool all)
+{
+    double sum = 0;
+    for (unsigned i = 0; i < node->children->len; i++) {
+        double value = row_result(row, node->children->pdata[i])->value;
+        sum += all ? value : known_or_zero(value);
+    }
+    return sum;
+}
+
+/* Other tools print these rows side by side, and their users ask why they do not add up. */
+static void explain_left_out(struct analysis *analysis)
+{
+    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
+        const struct metric *node = MODEL_METRIC(analysis->model, i);
+        const char *left_out = g_hash_table_lookup(node->attributes, "left_out");
+        double sum = sum_of_children(&analysis->total, node, true);
+        if (left_out && sum < 1)
+            warning_add(analysis, "left_out",
+                        "The rows under %s add up to %.1f%% of cycles. The missing %.1f%% is "
+                        "mostly %s, which are left out on purpose. More: whystall explain %s.",
+                        metric_title(node), 100 * sum, 100 * (1 - sum), left_out, node->id);
+    }
+}
+
+static bool explain_overlap_in(struct analysis *analysis, const struct row *row)
+{
+    const struct metric *widest = NULL;
+    double most = MUCH_OVERLAP;
+    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
+        const struct metric *node = MODEL_METRIC(analysis->model, i);
+        double excess = sum_of_children(row, node, false) - row_result(row, node)->value;
+        if (g_str_equal(node->unit, "stall cycles") && node->children->len && excess > most) {
+            widest = node;
+            most = excess;
+        }
+    }
+    if (widest)
+        warning_add(analysis, "children_overlap",
+                    "In %s, %s is %.1f%% but its children add up to %.1f%%. That is no fault: it "
+                    "counts stall cycles, and they count cycles with "
+                    "work under way, stalled or not. They share its seconds in proportion. More: "
+                    "whystall explain %s.",
+                    row == &analysis->total ? "this run" : row->name, metric_title(widest),
+                    100 * row_result(row, widest)->value, 100 * sum_of_children(row, widest, false),
+                    ((struct metric *)widest->children->pdata[0])->id);
+    return widest;
+}
+
+static void explain_overlap(struct analysis *analysis)
+{
+    for (unsigned i = 0; i < MIN(analysis->functions->len, FUNCTIONS_IN_VIEW); i++)
+        if (explain_overlap_in(analysis, analysis->functions->pdata[i]))
+            return;
+    explain_overlap_in(analysis, &analysis->total);
 }
 
 static bool has_slots_at(const struct analysis *analysis, unsigned level)
@@ -170,6 +235,10 @@ void checks_of_coverage(struct analysis *analysis, bool usable)
         check_samples(analysis);
         check_unknown_time(analysis);
         check_time_source(analysis);
+    }
+    if (usable && is_imported(analysis)) {
+        explain_overlap(analysis);
+        explain_left_out(analysis);
     }
     check_lost_samples(analysis);
     check_missing_counts(analysis);

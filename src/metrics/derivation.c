@@ -116,11 +116,11 @@ struct portion analysis_portion(const struct analysis *analysis, const struct ro
                                 const struct metric *metric)
 {
     results_load(analysis, row);
-    struct portion portion = {results_contribution(analysis, row, metric), 0,
+    struct portion portion = {shares_contribution(analysis, row, metric), 0,
                               metric->parent ? row_result(row, metric->parent)->value : 1};
     g_autoptr(GPtrArray) siblings = metric_siblings(analysis->model, metric);
     for (unsigned i = 0; i < siblings->len; i++)
         portion.contributions +=
-            known_or_zero(results_contribution(analysis, row, siblings->pdata[i]));
+            known_or_zero(shares_contribution(analysis, row, siblings->pdata[i]));
     return portion;
 }

@@ -21,8 +21,7 @@ static const struct metric *largest(const struct analysis *analysis, enum standi
         if (metric->role != METRIC_NODE || standing_of(metric) != standing)
             continue;
         bool split = metric_is(metric, "backend_bound") && telling_child(total, metric);
-        bool top = !parent || isnan(row_result(total, parent)->share) ||
-                   (metric_is(parent, "backend_bound") && telling_child(total, parent));
+        bool top = !parent || (metric_is(parent, "backend_bound") && telling_child(total, parent));
         if (top && !split && share_of(total, metric) > share_of(total, best))
             best = metric;
     }

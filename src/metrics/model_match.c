@@ -1,5 +1,8 @@
 /* Finds a model's events and metrics under the spellings that other tools give them. */
+#include "metrics/glossary.h"
 #include "metrics/model_private.h"
+
+#include <inttypes.h>
 
 /* The fields that select what a core counter counts, with their place in an x86 raw code. */
 static const struct field {
@@ -108,7 +111,11 @@ static const struct metric *find_plain_metric(const struct model *model, const c
                                               const char *name)
 {
     g_autofree char *key = metric_key(name);
-    return look_up(model->private->metric_names, pmu, key);
+    const struct metric *metric = look_up(model->private->metric_names, pmu, key);
+    const struct glossary_entry *entry = metric ? NULL : glossary_find(key);
+    return entry && entry->kind == GLOSSARY_METRIC
+               ? look_up(model->private->metric_names, pmu, entry->id)
+               : metric;
 }
 
 const struct metric *model_find_metric(const struct model *model, const char *name)
@@ -246,6 +253,21 @@ static const struct model_event *find_name(const struct model *model,
     return look_up(names, spelling->pmu, bare);
 }
 
+/* X:cmask=1 as X:c1, which a model may declare without declaring X. */
+static const struct model_event *find_short_spelling(const struct model *model,
+                                                     const struct spelling *spelling)
+{
+    static const char *const order[] = {"u", "c", "e", "i", "eq"};
+    g_autoptr(GString) name = g_string_new(spelling->name);
+    for (size_t o = 0; o < G_N_ELEMENTS(order); o++)
+        for (unsigned i = 0; i < FIELD_COUNT; i++)
+            if (spelling->values[i] && g_strcmp0(fields[i].short_name, order[o]) == 0)
+                g_string_append_printf(name, i == FIELD_UMASK ? ":%s%#" PRIx64 : ":%s%" PRIu64,
+                                       order[o], spelling->values[i]);
+    return strchr(name->str, ':') ? look_up(model->private->event_names, spelling->pmu, name->str)
+                                  : NULL;
+}
+
 /* @text is in lower case, and without its PMU. */
 static const struct model_event *find_spelled(const struct model *model, const char *pmu,
                                               const char *text)
@@ -257,8 +279,10 @@ static const struct model_event *find_spelled(const struct model *model, const c
             return NULL;
     if (spelling.name) {
         const struct model_event *named = find_name(model, &spelling);
-        if (!named || !spelling.encoded)
+        if (!spelling.encoded)
             return named;
+        if (!named)
+            return find_short_spelling(model, &spelling);
         for (unsigned i = 0; i < FIELD_COUNT; i++)
             if (!spelling.given[i])
                 spelling.values[i] = field_of(named, i);

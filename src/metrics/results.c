@@ -15,17 +15,6 @@ const struct result *row_result(const struct row *row, const struct metric *metr
     return metric && row->results ? &row->results[metric->index] : &unknown;
 }
 
-bool row_has_tree(const struct analysis *analysis, const struct row *row)
-{
-    const GPtrArray *roots = analysis->model->private->roots;
-    for (unsigned i = 0; row->results && i < roots->len; i++) {
-        const struct result *result = row_result(row, roots->pdata[i]);
-        if (!isnan(result->value) && !result->impossible)
-            return true;
-    }
-    return false;
-}
-
 static bool has_counts(const struct analysis *analysis, const struct row *row)
 {
     for (unsigned i = 0; i < row->cells->len; i++) {
@@ -192,19 +181,6 @@ static void evaluate_all(const struct analysis *analysis, struct row *row)
     }
     if (!any)
         g_clear_pointer(&row->results, g_free);
-}
-
-double results_contribution(const struct analysis *analysis, const struct row *row,
-                            const struct metric *metric)
-{
-    const struct result *result = row_result(row, metric);
-    if (isnan(result->value) || result->impossible)
-        return NAN;
-    double stated =
-        metric->contributes
-            ? formula_evaluate(metric->contributes, &analysis->private->evaluator->scope, NULL)
-            : NAN;
-    return fmax(isnan(stated) ? result->value : stated, 0);
 }
 
 /* The mean of @metric over @pieces, weighted by time. */

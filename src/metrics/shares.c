@@ -14,13 +14,53 @@ struct divider {
     double *contributions; /* by metric */
 };
 
-static double divide(const struct divider *divider, const GPtrArray *nodes, const char *pmu,
-                     double share, double whole);
+/* Only time that was truly lost can stand in for an unknown parent: cycles in which something was
+ * merely under way cannot. */
+static bool gives_time(const struct row *row, const struct metric *node)
+{
+    const struct result *result = row_result(row, node);
+    if (!isnan(result->value))
+        return !result->impossible &&
+               (!node->parent || !isnan(row_result(row, node->parent)->value) ||
+                g_str_equal(node->unit, "slots") || g_str_equal(node->unit, "stall cycles"));
+    for (unsigned i = 0; i < node->children->len; i++)
+        if (gives_time(row, node->children->pdata[i]))
+            return true;
+    return false;
+}
+
+bool row_has_tree(const struct analysis *analysis, const struct row *row)
+{
+    const GPtrArray *roots = analysis->model->private->roots;
+    for (unsigned i = 0; row->results && i < roots->len; i++)
+        if (gives_time(row, roots->pdata[i]))
+            return true;
+    return false;
+}
+
+double shares_contribution(const struct analysis *analysis, const struct row *row,
+                           const struct metric *node)
+{
+    if (!gives_time(row, node))
+        return NAN;
+    double value = row_result(row, node)->value;
+    if (isnan(value)) {
+        value = 0;
+        for (unsigned i = 0; i < node->children->len; i++)
+            value += known_or_zero(shares_contribution(analysis, row, node->children->pdata[i]));
+    }
+    const struct formula_scope *scope = &analysis->private->evaluator->scope;
+    double stated = node->contributes ? formula_evaluate(node->contributes, scope, NULL) : NAN;
+    return fmax(isnan(stated) ? value : stated, 0);
+}
 
 static struct result *result_of(const struct divider *divider, const struct metric *metric)
 {
     return &divider->row->results[metric->index];
 }
+
+static double divide(const struct divider *divider, const GPtrArray *nodes, const char *pmu,
+                     double share, double whole);
 
 static bool some_child_has_share(const struct divider *divider, const struct metric *node)
 {
@@ -48,7 +88,7 @@ static double divide(const struct divider *divider, const GPtrArray *nodes, cons
         const struct metric *node = nodes->pdata[i];
         if (node->pmu != pmu)
             continue;
-        double contribution = results_contribution(divider->analysis, divider->row, node);
+        double contribution = shares_contribution(divider->analysis, divider->row, node);
         divider->contributions[node->index] = contribution;
         all += known_or_zero(contribution);
         if (isnan(result_of(divider, node)->share))
@@ -57,11 +97,6 @@ static double divide(const struct divider *divider, const GPtrArray *nodes, cons
             left -= result_of(divider, node)->share;
     }
     double rate = open > 0 ? fmin(share / fmax(whole, all), fmax(left, 0) / open) : 0;
-    left -= rate * open;
-    left = left > NOTHING ? left : 0;
-    /* Known nodes under an unknown one take their time from the remainder, and leave it as it is.
-     */
-    double spare = left;
     for (unsigned i = 0; i < nodes->len; i++) {
         const struct metric *node = nodes->pdata[i];
         struct result *result = result_of(divider, node);
@@ -71,11 +106,9 @@ static double divide(const struct divider *divider, const GPtrArray *nodes, cons
             result->share = rate * divider->contributions[node->index];
         if (!isnan(result->share))
             divide_below(divider, node);
-        else if (!result->impossible)
-            spare =
-                divide(divider, node->children, pmu, spare, share > 0 ? whole * spare / share : 0);
     }
-    return left;
+    left -= rate * open;
+    return left > NOTHING ? left : 0;
 }
 
 /* How much the row ran on @pmu, in any unit that all its PMUs share. Other tools scale a count up
