@@ -1,13 +1,17 @@
 #include "symbols/address_space.h"
 
+/* Past these, new mappings are ignored. The kernel allows a process 65,530 by default. */
+enum { MOST_IN_A_PROCESS = 1 << 17, MOST_IN_ALL = 1 << 22 };
+
 struct address_spaces {
     GHashTable *by_pid; /* of arrays of struct mapped, in order and apart */
     GStringChunk *texts;
+    size_t total;
 };
 
 struct address_spaces *address_spaces_create(void)
 {
-    struct address_spaces *spaces = g_new(struct address_spaces, 1);
+    struct address_spaces *spaces = g_new0(struct address_spaces, 1);
     spaces->by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     spaces->texts = g_string_chunk_new(4096);
     return spaces;
@@ -64,13 +68,16 @@ static const char *keep(struct address_spaces *spaces, const char *text)
 
 void address_spaces_map(struct address_spaces *spaces, int32_t pid, const struct mapping *mapping)
 {
-    if (mapping->start >= mapping->end)
+    if (mapping->start >= mapping->end || spaces->total >= MOST_IN_ALL)
         return;
     GArray *space = space_of(spaces, pid);
     if (!space) {
         space = g_array_new(false, false, sizeof(struct mapped));
         g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(pid), space);
     }
+    if (space->len >= MOST_IN_A_PROCESS)
+        return;
+    spaces->total -= space->len;
     unsigned first = split_at(space, mapping->start);
     unsigned after = split_at(space, mapping->end);
     if (after > first)
@@ -79,19 +86,23 @@ void address_spaces_map(struct address_spaces *spaces, int32_t pid, const struct
     mapped.mapping.path = keep(spaces, mapping->path);
     mapped.mapping.build_id = keep(spaces, mapping->build_id);
     g_array_insert_val(space, first, mapped);
+    spaces->total += space->len;
 }
 
 void address_spaces_fork(struct address_spaces *spaces, int32_t parent, int32_t child)
 {
+    address_spaces_forget(spaces, child);
     GArray *space = space_of(spaces, parent);
-    if (space)
-        g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(child), g_array_copy(space));
-    else
-        address_spaces_forget(spaces, child);
+    if (!space || spaces->total >= MOST_IN_ALL)
+        return;
+    g_hash_table_insert(spaces->by_pid, GINT_TO_POINTER(child), g_array_copy(space));
+    spaces->total += space->len;
 }
 
 void address_spaces_forget(struct address_spaces *spaces, int32_t pid)
 {
+    const GArray *space = space_of(spaces, pid);
+    spaces->total -= space ? space->len : 0;
     g_hash_table_remove(spaces->by_pid, GINT_TO_POINTER(pid));
 }
 

@@ -1,0 +1,138 @@
+"""Writes perf.data files, in either mode and byte order."""
+import struct
+import subprocess
+from dataclasses import dataclass
+
+IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD = 1, 2, 4, 16, 32, 64, 128, 256
+IDENTIFIER = 1 << 16
+FORMAT_TIMES, FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 3, 4, 8, 16
+EXCLUDE_KERNEL, PRECISE_LOW, PRECISE_HIGH, SAMPLE_ID_ALL, EXCLUDE_GUEST = 5, 15, 16, 18, 20
+KERNEL, USER = 1, 2
+IN_KERNEL, IN_USER = 2**64 - 128, 2**64 - 512
+
+
+@dataclass
+class Event:
+    name: str
+    id: int
+    type: int = 0
+    config: int = 0
+    period: int = 1000
+    fields: int = IP | TID | TIME | ID | PERIOD
+    read_format: int = 0
+    flags: tuple = (SAMPLE_ID_ALL, EXCLUDE_GUEST)
+
+
+class PerfFile:
+    """Collects records. The first event owns those that name none."""
+
+    def __init__(self, *events, order="<"):
+        self.events = events or (Event("cycles", 1),)
+        self.order = order
+        self.records = []
+        self.features = {}
+        self.describe(3, "elsewhere")
+        self.features[12] = self.pack("II", len(self.events), 112) + b"".join(
+            self.attr(each) + self.pack("I", 1) + self.text(each.name) + self.pack("Q", each.id)
+            for each in self.events)
+
+    def pack(self, layout, *values):
+        return struct.pack(self.order + layout, *values)
+
+    @staticmethod
+    def padded(text):
+        return text.encode().ljust(len(text.encode()) // 8 * 8 + 8, b"\0")
+
+    def text(self, text):
+        return self.pack("I", len(self.padded(text))) + self.padded(text)
+
+    def describe(self, feature, *lists):
+        """Sets a feature to one text, or to lists of texts."""
+        self.features[feature] = b"".join(
+            self.text(each) if isinstance(each, str)
+            else self.pack("I", len(each)) + b"".join(map(self.text, each)) for each in lists)
+
+    def build_id(self, path, digits):
+        body = self.pack("i", -1) + bytes.fromhex(digits).ljust(24, b"\0") + self.padded(path)
+        self.features[2] = self.features.get(2, b"") + self.record(0, body, USER)
+
+    def attr(self, event):
+        flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in event.flags)
+        return self.pack("IIQQQQQ", event.type, 112, event.config, event.period, event.fields,
+                         event.read_format, flags).ljust(112, b"\0")
+
+    def record(self, kind, body=b"", misc=0):
+        return self.pack("IHH", kind, misc, 8 + len(body)) + body
+
+    def add(self, kind, body=b"", misc=0):
+        self.records.append(self.record(kind, body, misc))
+
+    def fields(self, event, *choices):
+        return b"".join(self.pack(layout, *values) for bit, layout, *values in choices
+                        if event.fields & bit)
+
+    def sideband(self, kind, body, time, misc=USER):
+        event = self.events[0]
+        self.add(kind, body + self.fields(event, (TID, "II", 0, 0), (TIME, "Q", time),
+                                          (ID, "Q", event.id), (CPU, "Q", 0),
+                                          (IDENTIFIER, "Q", event.id)), misc)
+
+    def mmap(self, time, path, start, size=0x1000, pid=7, inode=0):
+        self.sideband(10, self.pack("IIQQQQQQII", pid, pid, start, size, 0, 0, inode, 0, 5, 2)
+                      + self.padded(path), time)
+
+    def comm(self, time, name, pid=7, execs=False):
+        self.sideband(3, self.pack("II", pid, pid) + self.padded(name), time, execs << 13)
+
+    def task(self, kind, time, pid, tid, parent):
+        self.sideband({"fork": 7, "exit": 4}[kind],
+                      self.pack("IIIIQ", pid, parent, tid, parent, time), time, 0)
+
+    def sample(self, time, address, period=10, event=0, pid=7, tid=None, mode=USER, read=(),
+               chain=()):
+        event = self.events[event]
+        self.add(9, self.fields(
+            event, (IDENTIFIER, "Q", event.id), (IP, "Q", address), (TID, "II", pid, tid or pid),
+            (TIME, "Q", time), (ID, "Q", event.id), (CPU, "Q", 0), (PERIOD, "Q", period),
+            (READ, f"{len(read)}Q", *read), (CALLCHAIN, f"Q{len(chain)}Q", len(chain), *chain)),
+            mode)
+
+    def end_round(self):
+        self.add(68)
+
+    def compress(self, piece, aligned=False):
+        """Turns the records into one zstd stream, cut into pieces of that many bytes."""
+        stream = subprocess.run(["zstd", "-c", "--no-check"], input=b"".join(self.records),
+                                capture_output=True, check=True).stdout
+        self.records = []
+        for start in range(0, len(stream), piece):
+            part = stream[start:start + piece]
+            if aligned:
+                self.add(83, self.pack("Q", len(part)) + part + bytes(-len(part) % 8))
+            else:
+                self.add(81, part)
+
+    def magic(self):
+        return self.pack("Q", int.from_bytes(b"PERFILE2", "little"))
+
+    def as_pipe(self):
+        head = [self.record(64, self.attr(each) + self.pack("Q", each.id)) for each in self.events]
+        head += [self.record(80, self.pack("Q", number) + body)
+                 for number, body in self.features.items()]
+        return self.magic() + self.pack("Q", 16) + b"".join(head + self.records)
+
+    def as_file(self, long_bits=64, finished=True):
+        ids = b"".join(self.pack("Q", each.id) for each in self.events)
+        attrs = b"".join(self.attr(each) + self.pack("QQ", 104 + 8 * index, 8)
+                         for index, each in enumerate(self.events))
+        data = b"".join(self.records)
+        start = 104 + len(ids) + len(attrs)
+        bitmap = self.pack("Q" if long_bits == 64 else "I", sum(1 << bit for bit in self.features))
+        front = (self.magic() + self.pack("8Q", 104, 128, 104 + len(ids), len(attrs), start,
+                                          len(data) * finished, 0, 0)
+                 + bitmap.ljust(32, b"\0") + ids + attrs + data)
+        table, bodies = b"", b""
+        for _, body in sorted(self.features.items()):
+            table += self.pack("QQ", len(front) + 16 * len(self.features) + len(bodies), len(body))
+            bodies += body
+        return front + table + bodies if finished else front
