@@ -1,4 +1,5 @@
 """perf.data files that the tests write, and ones that perf records."""
+import csv
 import itertools
 import os
 import random
@@ -223,8 +224,9 @@ class BadFiles(PerfDataCase):
         self.assertRegex(self.refusal(two_events().as_file()[:60]), r"perf\.data.*byte \d+")
         self.assertIn("before the first sample", self.refusal(two_events().as_file()[:400]))
         self.assertIn("older", self.refusal(b"PERFFILE" + bytes(200)))
-        self.assertIn("no_samples", self.notes(self.report(PerfFile())))
         counted = PerfFile()
+        counted.end_round()
+        self.assertIn("no_samples", self.notes(self.report(counted)))
         counted.add(76, bytes(40))
         self.assertIn("perf stat report", self.refusal(counted))
 
@@ -251,6 +253,21 @@ class BadFiles(PerfDataCase):
             self.assertEqual(done.stderr.count(b"\n"), done.returncode // 2, done.stderr)
 
 
+@harness.needs_shared
+class Captures(PerfDataCase):
+    def test_the_totals_are_those_that_perf_gives(self):
+        captures = harness.SHARED / "captures"
+        with open(captures / "expected.tsv") as table:
+            rows = [row for row in csv.reader(table, delimiter="\t")
+                    if row[0].startswith("perf-data/")]
+        self.assertTrue(rows)
+        for name, expected in itertools.groupby(rows, lambda row: row[0]):
+            totals = self.totals(self.json("report", captures / name))
+            for _, key, value in expected:
+                kind, event = key.split(":", 1)
+                self.assertEqual(totals[event][kind == "period"], int(value), (name, key))
+
+
 @unittest.skipUnless(shutil.which("perf"), "needs perf")
 class BesidePerf(PerfDataCase):
     SOURCE = """
@@ -267,8 +284,8 @@ class BesidePerf(PerfDataCase):
     def record(self, *options):
         (self.folder / "a.c").write_text(self.SOURCE)
         subprocess.run(["cc", "-O1", "-g", "-o", "a", "a.c"], cwd=self.folder, check=True)
-        done = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "997", *options,
-                         "--", "./a")
+        done = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "997",
+                         "-o", "perf.data", *options, "--", "./a")
         if done.returncode:
             self.skipTest("perf cannot record here")
         return self.save(done.stdout) if "-o-" in options else self.folder / "perf.data"
