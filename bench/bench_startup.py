@@ -1,0 +1,32 @@
+"""The fixed cost of a profile, and what sampling costs a program of many short processes."""
+import tempfile
+from pathlib import Path
+
+from common import WHYSTALL, Command, compare, have, print_table
+
+WORKLOADS: dict[str, tuple[list[str], int]] = {
+    "true": (["true"], 11),
+    "2,000 processes": (["sh", "-c", "for i in $(seq 2000); do /bin/true; done"], 3),
+}
+
+
+def main() -> None:
+    if not have("perf"):
+        return
+    rows = []
+    for name, (command, rounds) in WORKLOADS.items():
+        commands: dict[str, Command] = {
+            "alone": command,
+            "whystall": [WHYSTALL, "run", "--", *command],
+            "perf": ["perf", "record", "--no-bpf-event", "--", *command],
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            times = compare(commands, rounds, Path(folder))
+        rows.append([name, *times.values(), times["whystall"].seconds / times["perf"].seconds,
+                     times["whystall"].peak_bytes / 1e6])
+    print_table("whystall run, report included, beside perf record",
+                ["command", "alone", "whystall", "perf record", "ratio", "whystall MB"], rows)
+
+
+if __name__ == "__main__":
+    main()

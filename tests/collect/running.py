@@ -1,0 +1,68 @@
+"""What the tests of `whystall run` share: programs, and the settings that it must work in."""
+import json
+import os
+import platform
+import shutil
+import subprocess
+import unittest
+
+import harness
+
+NOBODY = 65534
+needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
+needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+
+
+class Case(harness.Case):
+    """Keeps its own copies of the programs, so that any user can run them."""
+
+    def setUp(self):
+        super().setUp()
+        self.folder.chmod(0o777)
+        shutil.copy(harness.WHYSTALL, self.folder)
+        for name in "deny", "mixer", "shares":
+            shutil.copy(harness.BUILD / "programs" / name, self.folder)
+
+    def spawn(self, *command, **options):
+        """Starts a command that does not outlive the test."""
+        options = {"cwd": self.folder, "text": True, "stdin": subprocess.DEVNULL,
+                   "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        child = self.enterContext(subprocess.Popen(list(map(str, command)), **options))
+        self.addCleanup(child.kill)
+        return child
+
+    def start(self, *arguments, deny=None, ordinary=False, command="run", **options):
+        """Starts whystall; `deny` blocks "perf", "ptrace" or "both" with seccomp."""
+        if ordinary and os.geteuid() == 0:
+            cache = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
+            options = {"user": NOBODY, "group": NOBODY, "env": cache, **options}
+        wrapper = ["./deny", deny] if deny else []
+        return self.spawn(*wrapper, "./whystall", command, *arguments, **options)
+
+    def start_json(self, *arguments, **options):
+        (self.folder / "report.json").unlink(missing_ok=True)
+        return self.start("--format", "json", "--report-file", "report.json", *arguments, **options)
+
+    def finish(self, child, status=0):
+        """Waits for start_json(), and returns its report, with the command's output in it."""
+        output, errors = child.communicate(timeout=200)
+        self.assertEqual(child.returncode, status, output + errors)
+        return {**json.loads((self.folder / "report.json").read_text()), "output": output}
+
+    def profile(self, *arguments, status=0, **options):
+        return self.finish(self.start_json(*arguments, **options), status)
+
+    def compile(self, source, *flags):
+        """Builds ./built, or skips the test if this compiler cannot."""
+        done = subprocess.run(["cc", "-D_GNU_SOURCE", "-O1", *flags, source, "-o", "built"],
+                              cwd=self.folder, capture_output=True, text=True)
+        if done.returncode != 0:
+            self.skipTest(done.stderr)
+
+
+def seconds(report, function):
+    return sum(row["seconds"] for row in report["functions"] if row["name"] == function)
+
+
+def notes(report):
+    return json.dumps(report["notes"])

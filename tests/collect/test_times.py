@@ -1,0 +1,127 @@
+"""Where `whystall run` says that the time went."""
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import harness
+import running
+from running import needs_root, needs_x86, notes, seconds
+
+TIMER = "--engine=timer"
+
+
+class Times(running.Case):
+    def assert_adds_up(self, report):
+        cpu = report["user_seconds"] + report["kernel_seconds"]
+        self.assertAlmostEqual(sum(row["seconds"] for row in report["functions"]), cpu,
+                               delta=cpu / 1000)
+
+    def check_split(self, **options):
+        report = self.profile("--all", "./shares", "split", 0.8, **options)
+        self.assert_adds_up(report)
+        self.assertAlmostEqual(seconds(report, "major"), 0.6, delta=0.2)
+        self.assertAlmostEqual(seconds(report, "minor"), 0.2, delta=0.12)
+        self.assertGreater(report["waiting_seconds"], 0.7)
+        parts = sum(report[f"{part}_seconds"] for part in ("user", "kernel", "waiting", "paused"))
+        self.assertAlmostEqual(parts, report["wall_seconds"], delta=0.005)
+        return report
+
+    def stored(self, query):
+        with closing(sqlite3.connect(self.folder / "whystall.stall")) as database:
+            return database.execute(query).fetchone()[0]
+
+    def test_one_thread(self):
+        self.check_split()
+
+    def test_ordinary_user(self):
+        self.check_split(ordinary=True)
+
+    @needs_x86
+    def test_perf_event_blocked(self):
+        self.assertIn("seccomp", notes(self.check_split(deny="perf", ordinary=True)))
+
+    def test_nothing_allowed_still_gives_the_totals(self):
+        report = self.profile("./shares", "split", 0.2, deny="both")
+        self.assertAlmostEqual(seconds(report, "[unsampled]"), 0.2, delta=0.08)
+        self.assertIn("Not sampled", notes(report))
+
+    def test_kernel_time(self):
+        for ordinary in True, False:
+            report = self.profile("--all", "./shares", "kernel", 0.3, ordinary=ordinary)
+            self.assert_adds_up(report)
+            self.assertGreater(report["kernel_seconds"], 0.2)
+            (self.folder / "whystall.stall").unlink()
+
+    def test_forks_and_execs_are_followed(self):
+        for deny in None, "perf" if os.uname().machine == "x86_64" else None:
+            script = "./shares split 0.3 | (exec ./shares split 0.3)"
+            report = self.profile(TIMER, "sh", "-c", script, deny=deny)
+            self.assertAlmostEqual(seconds(report, "major"), 0.45, delta=0.2)
+
+    def test_a_child_that_nobody_waits_for_counts(self):
+        report = self.profile(TIMER, "./shares", "orphan", 0.3)
+        self.assertAlmostEqual(seconds(report, "major"), 0.3, delta=0.1)
+
+    def test_a_thousand_threads(self):
+        report = self.profile("--all", "./shares", "threads", 1000)
+        self.assert_adds_up(report)
+        self.assertAlmostEqual(seconds(report, "major"), 3, delta=1)
+        self.assertGreater(self.stored("SELECT count(*) FROM threads"), 900)
+
+    def test_threads_past_the_limit_are_summed_by_name(self):
+        report = self.profile(TIMER, "--all", "./shares", "threads", 4500)
+        self.assert_adds_up(report)
+        self.assertIn("summed by name", notes(report))
+        self.assertLess(self.stored("SELECT count(*) FROM threads"), 4200)
+
+    def test_many_short_processes(self):
+        self.assert_adds_up(self.profile("--all", "./shares", "forks", 3000))
+
+    def test_call_stacks(self):
+        source = harness.SOURCE / "tests/programs/shares.c"
+        for method, flag in ("fp", "-fno-omit-frame-pointer"), ("dwarf", "-fomit-frame-pointer"):
+            self.compile(source, flag)
+            done = self.whystall("run", TIMER, "--call-graph", method, "--format", "folded",
+                                 "./built", "split", 0.1)
+            self.assertIn("main;split;major ", done.stderr)
+
+    def test_attaching_covers_every_thread_and_leaves_it_running(self):
+        for deny in None, "perf" if os.uname().machine == "x86_64" else None:
+            child = self.spawn("./mixer", 100, "threads")
+            child.stdout.readline()
+            report = self.profile("-p", child.pid, "--duration", 1, "--all", deny=deny)
+            self.assertIsNone(child.poll())
+            child.kill()
+            self.assertGreater(seconds(report, "compute"), 0)
+            self.assertGreaterEqual(report["wall_seconds"], 1)
+
+    def test_attaching_ends_with_the_process(self):
+        child = self.spawn("./shares", "split", 1)
+        self.assertGreater(seconds(self.profile("-p", child.pid), "minor"), 0)
+
+    def test_repeats_give_the_mean(self):
+        report = self.profile(TIMER, "-r", 3, "-o", "%%.stall", "./shares", "split", 0.2)
+        self.assertEqual(report["source"]["repeats"], 3)
+        self.assertAlmostEqual(seconds(report, "major"), 0.15, delta=0.06)
+        self.assertTrue((self.folder / "%.stall").exists())
+
+    @needs_root
+    def test_cgroup(self):
+        roots = [Path("/sys/fs/cgroup", name) for name in ("perf_event", "unified", "")]
+        root = next((root for root in roots if os.access(root / "cgroup.procs", os.W_OK)), None)
+        if not root:
+            self.skipTest("needs a writable cgroup")
+        group = Path(tempfile.mkdtemp(prefix="whystall-test-", dir=root))
+        self.addCleanup(group.rmdir)
+        self.spawn("./shares", "kernel", 100)
+        report = self.profile("--cgroup", group.name, "sh", "-c",
+                              f"echo $$ > {group}/cgroup.procs; exec ./shares split 0.4")
+        self.assertAlmostEqual(seconds(report, "major"), 0.3, delta=0.1)
+        self.assertLess(report["kernel_seconds"], 0.15)
+        self.assertEqual(report["paused_seconds"], 0)
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,112 @@
+/* Spends known amounts of CPU time in known places.
+ *
+ * Usage: shares split SECONDS   three quarters in major() and one in minor(), then as long asleep
+ *        shares threads N       3 ms in each of N threads
+ *        shares forks N         N children that exit at once
+ *        shares orphan SECONDS  in a child that it does not wait for
+ *        shares kernel SECONDS  reading /dev/zero */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static double cpu_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+static inline __attribute__((always_inline)) void spin(double seconds, unsigned steps)
+{
+    for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+        for (volatile unsigned step = 0; step < steps; step++)
+            continue;
+}
+
+/* The differing steps keep the compiler from merging these two. */
+static __attribute__((noinline)) void major(double seconds)
+{
+    spin(seconds, 200000);
+}
+
+static __attribute__((noinline)) void minor(double seconds)
+{
+    spin(seconds, 200001);
+}
+
+static __attribute__((noinline)) void split(double seconds)
+{
+    major(0.75 * seconds);
+    minor(0.25 * seconds);
+    usleep(seconds * 1e6);
+}
+
+static void *work(void *unused)
+{
+    major(0.003);
+    return unused;
+}
+
+static void run_threads(int count)
+{
+    pthread_t *threads = calloc(count, sizeof *threads);
+    for (int i = 0; i < count; i++)
+        if (pthread_create(&threads[i], NULL, work, NULL) != 0)
+            exit(1);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+}
+
+static void run_forks(int count)
+{
+    for (int i = 0; i < count; i++)
+        if (fork() == 0)
+            _exit(0);
+        else
+            wait(NULL);
+}
+
+static void run_orphan(double seconds)
+{
+    int ends[2];
+    char byte;
+    if (pipe(ends) < 0)
+        exit(1);
+    if (fork() == 0) {
+        major(seconds);
+        return;
+    }
+    close(ends[1]);
+    exit(read(ends[0], &byte, 1));
+}
+
+static void read_zeroes(double seconds)
+{
+    static char buffer[1 << 20];
+    int zero = open("/dev/zero", O_RDONLY);
+    while (cpu_seconds() < seconds && read(zero, buffer, sizeof buffer) > 0)
+        continue;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 3)
+        return 2;
+    double amount = atof(argv[2]);
+    if (strcmp(argv[1], "split") == 0)
+        split(amount);
+    else if (strcmp(argv[1], "threads") == 0)
+        run_threads(amount);
+    else if (strcmp(argv[1], "forks") == 0)
+        run_forks(amount);
+    else if (strcmp(argv[1], "orphan") == 0)
+        run_orphan(amount);
+    else
+        read_zeroes(amount);
+    return 0;
+}
