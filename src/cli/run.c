@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+enum { NO_PID = INT_MIN };
+
 struct job {
     struct options options;
     struct target_options target;
@@ -96,24 +98,35 @@ static bool choose_call_graph(struct job *job, GError **error)
     return fail(error, "--call-graph takes fp, dwarf or none, not \"%s\"", job->stacks);
 }
 
+static bool check_report_file(const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!path || (access(path, W_OK) == 0 && !g_file_test(path, G_FILE_TEST_IS_DIR)) ||
+        store_check(path, &cause))
+        return true;
+    return fail(error, "cannot write the report to %s: %s; choose another --report-file", path,
+                g_strerror(cause->code));
+}
+
 static bool check(struct job *job, GError **error)
 {
     if (!engine_is(job, "auto") && !engine_is(job, "counters") && !engine_is(job, "replay") &&
         !engine_is(job, "timer"))
         return fail(error, "--engine takes auto, counters, replay or timer, not \"%s\"",
                     job->engine);
+    if (job->target.pid == NO_PID)
+        job->target.pid = 0;
+    else if (job->target.pid < 1)
+        return fail(error, "-p takes a process id, not %d", job->target.pid);
     if (job->target.pid && is_system_wide(job))
         return fail(error, "-p names one process, so it cannot go with -a, -C or --cgroup");
-    if (!isnan(job->target.duration) && !(job->target.duration > 0))
+    if (!(job->target.duration > 0))
         return fail(error, "--duration takes a number of seconds above 0");
     if (job->repeats < 1 || (job->repeats > 1 && !job->target.command))
         return fail(error, "-r takes a number from 1 up, and needs a command to repeat");
     if (job->period < 0 || (job->period && !job->events))
         return fail(error, "-c takes a period above 0, for the events that -e names");
-    if (isnan(job->target.duration))
-        job->target.duration = 0;
-    return choose_call_graph(job, error) &&
-           (!job->options.report_file || store_check(job->options.report_file, error));
+    return choose_call_graph(job, error) && check_report_file(job->options.report_file, error);
 }
 
 static void name_command(struct profile *profile, const struct job *job)
@@ -204,7 +217,8 @@ static int failure_status(const struct job *job)
 
 int command_run(int argc, char **argv)
 {
-    __attribute__((cleanup(job_deinit))) struct job job = {.repeats = 1, .target.duration = NAN};
+    __attribute__((cleanup(job_deinit))) struct job job = {
+        .repeats = 1, .target = {.pid = NO_PID, .duration = INFINITY}};
     g_autoptr(GError) error = NULL, save_error = NULL;
     if (!parse(argc, argv, &job, &error) || !check(&job, &error))
         return cli_fail(error, EXIT_WHYSTALL_FAILED);
