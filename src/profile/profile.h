@@ -166,6 +166,9 @@ DEFINE_AUTOPTR(profile);
  */
 const char *profile_text(struct profile *profile, const char *text);
 
+/** Whether another tool made @profile. */
+bool profile_is_import(const struct profile *profile);
+
 void profile_set_fact(struct profile *profile, const char *name, const char *text);
 void profile_set_number(struct profile *profile, const char *name, double value);
 /** NULL if the fact is not set. */

@@ -1,7 +1,5 @@
 #include "report/causes.h"
 
-#include "report/report.h"
-
 #include <math.h>
 
 /* In the order of the columns. Other level-1 nodes follow, under their titles. */

@@ -51,7 +51,7 @@ static void add_entry(const struct section *section, struct entry entry)
 static void add_time(const struct section *section, const char *id, double seconds)
 {
     enum basis basis =
-        report_is_import(section->analysis->profile) ? BASIS_REPORTED : BASIS_MEASURED;
+        profile_is_import(section->analysis->profile) ? BASIS_REPORTED : BASIS_MEASURED;
     struct entry entry = entry_of("time", id, seconds, "seconds", basis_names[basis]);
     entry.seconds = seconds;
     if (!isnan(seconds))

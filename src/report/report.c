@@ -39,18 +39,13 @@ void report_destroy(struct report *report)
     g_free(report);
 }
 
-bool report_is_import(const struct profile *profile)
-{
-    static const char *const own[] = {"replay", "counters", "timer", "gpu", NULL};
-    return profile->engine && !g_strv_contains(own, profile->engine);
-}
-
 char *report_command(const struct profile *profile)
 {
     GString *line = g_string_new(NULL);
     for (unsigned i = 0; i < profile->command->len; i++) {
         const char *word = profile->command->pdata[i];
-        bool plain = report_is_import(profile) || (*word && !strpbrk(word, " \t\n'\"\\$&|;<>()*?"));
+        bool plain =
+            profile_is_import(profile) || (*word && !strpbrk(word, " \t\n'\"\\$&|;<>()*?"));
         g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
         g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
     }

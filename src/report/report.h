@@ -43,10 +43,6 @@ void report_folded(const struct report *report, GString *out);
 
 /* What the formats share. */
 
-#define MODEL_METRIC(model, index) ((const struct metric *)(model)->metrics->pdata[index])
-
-/** Whether another tool made @profile. */
-bool report_is_import(const struct profile *profile);
 /** The command as a shell would take it; "" if there is none. */
 char *report_command(const struct profile *profile);
 /** "CPU time"; or "Elapsed time" where that is all that the seconds can be shares of. */

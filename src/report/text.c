@@ -85,7 +85,7 @@ static char *describe_method(const struct report *report)
         return g_strdup("times are measured, causes are modelled from replayed bursts");
     if (g_str_equal(engine, "timer"))
         return g_strdup("times are measured, causes are not known");
-    if (!report_is_import(profile))
+    if (!profile_is_import(profile))
         return g_strdup("measured with counters");
     bool measured = false, reported = false;
     const struct model *model = report->analysis->model;

@@ -16,7 +16,7 @@ static bool wants_event(const struct report *report, uint32_t event)
     if (report->view.all || report->view.events)
         return true;
     return !is_gpu(report) &&
-           (report_is_import(report->profile) || text_event_stands_alone(report->analysis, event));
+           (profile_is_import(report->profile) || text_event_stands_alone(report->analysis, event));
 }
 
 static void add_event(struct grid *grid, const struct profile *profile, uint32_t id)

@@ -45,7 +45,7 @@ bool text_event_stands_alone(const struct analysis *analysis, uint32_t event)
     const char *asked = profile_fact(analysis->profile, "asked_events");
     if (event_is_timer(counted) || counted->basis == BASIS_MODELLED)
         return false;
-    return report_is_import(analysis->profile) || (asked && strstr(asked, counted->name)) ||
+    return profile_is_import(analysis->profile) || (asked && strstr(asked, counted->name)) ||
            !model_find_event(analysis->model, counted->name);
 }
 

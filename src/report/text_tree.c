@@ -211,7 +211,7 @@ void text_tree(const struct report *report, const struct row *row, const char *t
         .grid = grid,
         .whole = row->seconds,
         .everything_known = report->view.level || report->view.all ||
-                            (report_is_import(report->profile) && known <= MOST_PASTED_NODES),
+                            (profile_is_import(report->profile) && known <= MOST_PASTED_NODES),
         .unknown_seconds = row->unknown_seconds,
         .usual_unit = first->unit,
         .usual_basis = row_result(row, first)->basis,
@@ -296,7 +296,7 @@ void text_beside_tree(const struct report *report, const struct row *row, GStrin
     g_autoptr(GPtrArray) roots = known_roots(model, NULL, row);
     g_autoptr(GString) ipc = g_string_new(NULL);
     g_autoptr(GString) gains = g_string_new(NULL);
-    if (!roots || report->view.all || report_is_import(report->profile))
+    if (!roots || report->view.all || profile_is_import(report->profile))
         write_info_table(report, row, out);
     else
         describe_ipc(model, row, ipc);
