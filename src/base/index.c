@@ -48,3 +48,9 @@ uint32_t index_intern(struct index *index, uint64_t high, uint64_t low, uint32_t
     }
     return slot->position;
 }
+
+uint32_t index_find(const struct index *index, uint64_t high, uint64_t low)
+{
+    const struct index_slot *slot = index->capacity ? probe(index, high, low) : NULL;
+    return slot && slot->used ? slot->position : INDEX_ABSENT;
+}

@@ -15,3 +15,8 @@ void index_deinit(struct index *index);
 
 /** The position stored for the key. A new key gets, and returns, @next. */
 uint32_t index_intern(struct index *index, uint64_t high, uint64_t low, uint32_t next);
+
+#define INDEX_ABSENT UINT32_MAX
+
+/** The position stored for the key, or INDEX_ABSENT. */
+uint32_t index_find(const struct index *index, uint64_t high, uint64_t low);
