@@ -1,0 +1,87 @@
+/* The memory that whystall shares with its sandbox: what to run, and what came of it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+enum {
+    PAGE_BYTES = 4096,
+    VECTOR_STATE_BYTES = 3 * PAGE_BYTES,
+    MAX_SPANS = 1 << 16,
+    MAX_WATCHED = 1024,
+    MAX_SNAPSHOTS = 40,
+    MAX_BLOCKS = 1 << 17,
+    MAX_CODE_BYTES = 4 << 20,
+    MAX_TRACE_WORDS = 2 << 20,
+    GENERAL_REGISTERS = 16,
+};
+
+/** A mapping of the target. */
+struct span {
+    uint64_t start, end;
+    uint64_t identity; /* unchanged for as long as its bytes are; 0 if they may change */
+    uint64_t own_copy; /* for the kernel's clock pages: where the sandbox has the same ones */
+    bool forbidden;
+};
+
+struct burst_request {
+    struct user_regs_struct registers;
+    _Alignas(64) uint8_t vector_state[VECTOR_STATE_BYTES];
+    uint64_t traced_instructions;
+    int64_t deadline_ns;
+    int64_t untraced_deadline_ns; /* until then, run on without a trace for more snapshots */
+    uint32_t span_count, watched_count;
+    uint64_t watched[MAX_WATCHED]; /* addresses of 32-bit words to put in each snapshot */
+    struct span spans[MAX_SPANS];
+};
+
+/** A run of instructions that ends at its first branch. */
+struct shared_block {
+    uint64_t address;
+    uint32_t code; /* where its bytes are in burst_result.code */
+    uint16_t length, instructions;
+};
+
+struct snapshot {
+    uint64_t instructions;
+    uint64_t registers[GENERAL_REGISTERS]; /* in the order of their encodings */
+    uint32_t watched[MAX_WATCHED];
+};
+
+enum burst_end {
+    END_COMPLETE,
+    END_DEADLINE,
+    END_FULL,
+    END_SYSTEM_CALL,
+    END_FAULT,
+    END_UNSUPPORTED
+};
+
+/** Set in a trace record of a string or gather instruction for each step after its first. */
+#define TRACE_CONTINUED (UINT64_C(1) << 32)
+
+struct burst_result {
+    enum burst_end end;
+    uint64_t rip, flags;
+    double nops_per_cycle; /* how wide the core was just now */
+    double hertz;
+
+    /* Blocks keep their numbers from burst to burst, until the generation changes. */
+    uint32_t generation, block_count;
+    struct shared_block blocks[MAX_BLOCKS];
+    uint8_t code[MAX_CODE_BYTES];
+
+    uint32_t snapshot_count; /* unless time or room ran out, the last is the state at the end */
+    struct snapshot snapshots[MAX_SNAPSHOTS];
+
+    /* A record is a block's number, then the addresses of its accesses as struct instruction
+     * counts them. The last record may be unfinished. */
+    uint32_t trace_words;
+    uint64_t trace[MAX_TRACE_WORDS];
+};
+
+struct channel {
+    struct burst_request request;
+    struct burst_result result;
+};

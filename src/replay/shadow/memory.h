@@ -1,0 +1,48 @@
+/* The guest's memory: private copies of the target's pages, fetched when first touched. Guest code
+ * reaches them only through a software TLB, so it can touch nothing else in the sandbox. */
+#pragma once
+
+#include "base/index.h"
+#include "replay/shadow/machine.h"
+
+enum { MAX_PAGES = 6144, MAX_ACCESS_BYTES = VECTOR_STATE_BYTES };
+
+struct guest_memory {
+    struct machine *machine;
+    const struct burst_request *request;
+    int fd; /* /proc/PID/mem, open for reading only */
+    bool full;
+
+    struct index index;
+    uint32_t page_count;
+    struct guest_page {
+        uint64_t address;
+        uint8_t *bytes; /* NULL if it cannot be read */
+        bool is_own;    /* not a copy, but the sandbox's own read-only page */
+    } pages[MAX_PAGES];
+
+    /* An access that spans pages runs on a copy here. A store is copied back at the next exit. */
+    uint64_t pending_address;
+    uint32_t pending_size;
+    _Alignas(PAGE_BYTES) uint8_t bounce[PAGE_BYTES + MAX_ACCESS_BYTES];
+    uint8_t pool[MAX_PAGES][PAGE_BYTES];
+};
+
+void memory_init(struct guest_memory *memory, struct machine *machine,
+                 const struct burst_request *request);
+
+/** Forgets every page, and takes the next ones from @fd. */
+void memory_reset(struct guest_memory *memory, int fd);
+
+/** The target's mapping at @address, or NULL. */
+const struct span *memory_span(const struct guest_memory *memory, uint64_t address);
+
+/** Where translated code can make an access that missed the TLB, or NULL. */
+void *memory_resolve(struct guest_memory *memory, uint64_t address, uint32_t size, bool stores);
+
+/** Completes a store that memory_resolve() sent to a copy. */
+void memory_settle(struct guest_memory *memory);
+
+/** Each returns how many bytes it could copy. */
+size_t memory_read(struct guest_memory *memory, uint64_t address, void *bytes, size_t size);
+size_t memory_write(struct guest_memory *memory, uint64_t address, const void *bytes, size_t size);

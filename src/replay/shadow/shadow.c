@@ -1,0 +1,219 @@
+#include "replay/shadow/shadow.h"
+
+#include "base/clock.h"
+#include "replay/shadow/emit.h"
+#include "replay/shadow/emulate.h"
+#include "replay/shadow/vectors.h"
+
+#include <glib.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    STRETCH_INSTRUCTIONS = 16384, /* between looks at the clock */
+    /* At three words an instruction, and one long string on top. */
+    STRETCH_WORDS = 3 * (STRETCH_INSTRUCTIONS + MAX_BLOCK_INSTRUCTIONS) + 2048,
+    EXITS_PER_CLOCK_READ = 16,
+    SIGNAL_STACK_BYTES = 1 << 18,
+};
+
+static struct shadow *the_shadow;
+
+static void leave_after_fault(int number, G_GNUC_UNUSED siginfo_t *details, void *context)
+{
+    greg_t *rip = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    const struct code_cache *code = &the_shadow->code;
+    if ((uintptr_t)*rip <= (uintptr_t)code->leave_indirect ||
+        (uintptr_t)*rip >= (uintptr_t)code->hot)
+        _exit(128 + number);
+    *rip = (greg_t)code->leave_faulted;
+}
+
+static void *reserve(size_t size, int protection, int flags)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE | protection,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
+struct shadow *shadow_create(struct channel *channel)
+{
+    struct shadow *shadow = reserve(sizeof *shadow, 0, 0);
+    struct machine *machine = reserve(sizeof *machine, 0, MAP_32BIT);
+    stack_t stack = {.ss_sp = reserve(SIGNAL_STACK_BYTES, 0, 0), .ss_size = SIGNAL_STACK_BYTES};
+    uint8_t *code = reserve(HOT_CODE_BYTES + COLD_CODE_BYTES, PROT_EXEC, MAP_32BIT);
+    if (!shadow || !machine || !stack.ss_sp || !code || sigaltstack(&stack, NULL) < 0)
+        return NULL;
+    shadow->channel = channel;
+    shadow->machine = machine;
+    memory_init(&shadow->memory, machine, &channel->request);
+    code_init(&shadow->code, &shadow->memory, &channel->result, code);
+
+    the_shadow = shadow;
+    struct sigaction action = {.sa_sigaction = leave_after_fault,
+                               .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
+        sigaction(faults[i], &action, NULL);
+    return shadow;
+}
+
+static void load_request(struct shadow *shadow, int fd)
+{
+    const struct user_regs_struct *r = &shadow->channel->request.registers;
+    struct machine *machine = shadow->machine;
+    uint64_t registers[] = {r->rax, r->rcx, r->rdx, r->rbx, r->rsp, r->rbp, r->rsi, r->rdi,
+                            r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    memcpy(machine->registers, registers, sizeof registers);
+    machine->flags = r->eflags & (STATUS_FLAGS | DIRECTION_FLAG);
+    machine->fs_base = r->fs_base;
+    machine->gs_base = r->gs_base;
+    vectors_load(machine, shadow->channel->request.vector_state);
+
+    struct burst_result *result = &shadow->channel->result;
+    result->rip = r->rip;
+    result->snapshot_count = result->trace_words = 0;
+    machine->trace = result->trace;
+    memory_reset(&shadow->memory, fd);
+    code_begin_burst(&shadow->code);
+}
+
+/* When the list is full, every other snapshot goes, so that the rest still span the burst. */
+static void take_snapshot(struct shadow *shadow, uint64_t instructions, uint64_t *spacing)
+{
+    const struct burst_request *request = &shadow->channel->request;
+    struct burst_result *result = &shadow->channel->result;
+    if (result->snapshot_count == MAX_SNAPSHOTS) {
+        result->snapshot_count /= 2;
+        for (size_t i = 1; i < result->snapshot_count; i++)
+            result->snapshots[i] = result->snapshots[2 * i];
+        *spacing *= 2;
+    }
+    struct snapshot *snapshot = &result->snapshots[result->snapshot_count];
+    snapshot->instructions = instructions;
+    memcpy(snapshot->registers, shadow->machine->registers, sizeof snapshot->registers);
+    for (uint32_t i = 0; i < request->watched_count; i++)
+        if (memory_read(&shadow->memory, request->watched[i], &snapshot->watched[i], 4) != 4)
+            snapshot->watched[i] = 0;
+    result->snapshot_count++;
+}
+
+static enum burst_end why_stuck(const struct shadow *shadow, enum burst_end otherwise)
+{
+    return shadow->memory.full || code_is_full(&shadow->code) ? END_FULL : otherwise;
+}
+
+/* Sets machine.resume to the block at result.rip, and links the branch at @site to it. */
+static bool go_to_block(struct shadow *shadow, uint32_t site)
+{
+    uint64_t address = shadow->channel->result.rip;
+    uint32_t number = code_find(&shadow->code, address);
+    if (!number)
+        return false;
+    const struct block *block = &shadow->code.blocks[number];
+    shadow->machine->resume = (uintptr_t)block->entry;
+    if (site)
+        patch_jump((uint8_t *)(uintptr_t)site, block->entry);
+    else
+        shadow->machine->jumps[address % JUMP_ENTRIES] = (uintptr_t)block->indirect_entry;
+    return true;
+}
+
+static bool finish_access(struct shadow *shadow, const struct exit *exit)
+{
+    struct machine *machine = shadow->machine;
+    uint64_t *scratch = &machine->registers[exit->scratch];
+    uint64_t address = *scratch + machine->tlb[machine->registers[RCX] / 2].guest_page;
+    *scratch = (uintptr_t)memory_resolve(&shadow->memory, address, exit->size, exit->stores);
+    machine->resume = exit->site;
+    return *scratch;
+}
+
+/* Each of these returns END_COMPLETE if the guest can go on. */
+static enum burst_end emulate(struct shadow *shadow, uint32_t number)
+{
+    struct burst_result *result = &shadow->channel->result;
+    enum emulation outcome = emulate_block(&shadow->code, number);
+    result->rip =
+        result->blocks[number].address + (outcome == EMULATED) * result->blocks[number].length;
+    if (outcome == EMULATION_NEEDS_KERNEL)
+        return END_SYSTEM_CALL;
+    return outcome == EMULATION_FAULTED ? why_stuck(shadow, END_FAULT) : END_COMPLETE;
+}
+
+static enum burst_end handle_exit(struct shadow *shadow, const struct exit *exit)
+{
+    switch (exit->kind) {
+    case EXIT_ACCESS:
+        return finish_access(shadow, exit) ? END_COMPLETE : why_stuck(shadow, END_FAULT);
+    case EXIT_EMULATE:
+        return emulate(shadow, exit->what);
+    case EXIT_INDIRECT:
+    case EXIT_REFUSED:
+    case EXIT_BRANCH:
+        shadow->channel->result.rip =
+            exit->kind == EXIT_INDIRECT ? shadow->machine->target : exit->what;
+        return END_COMPLETE;
+    default:
+        return END_FAULT;
+    }
+}
+
+/* Runs until the budget is spent, or emulated steps have used the stretch's part of the trace. */
+static enum burst_end run_stretch(struct shadow *shadow, int64_t deadline_ns)
+{
+    struct machine *machine = shadow->machine;
+    const uint64_t *soft_end = machine->trace + STRETCH_WORDS;
+    struct exit exit = {EXIT_INDIRECT};
+    for (unsigned exits = 0;; exits++) {
+        if (exits % EXITS_PER_CLOCK_READ == 0 && clock_now_ns() > deadline_ns)
+            return END_DEADLINE;
+        if (exit.kind != EXIT_ACCESS) {
+            if (machine->budget >= 0 || machine->trace > soft_end)
+                return END_COMPLETE;
+            if (!go_to_block(shadow, exit.site))
+                return why_stuck(shadow, END_UNSUPPORTED);
+        }
+        shadow->code.enter();
+        memory_settle(&shadow->memory);
+        exit = shadow->code.exits[machine->exit];
+        enum burst_end end = handle_exit(shadow, &exit);
+        if (end != END_COMPLETE)
+            return end;
+    }
+}
+
+void shadow_run(struct shadow *shadow, int fd)
+{
+    const struct burst_request *request = &shadow->channel->request;
+    struct burst_result *result = &shadow->channel->result;
+    struct machine *machine = shadow->machine;
+    load_request(shadow, fd);
+
+    uint64_t done = 0, spacing = 1024, next_snapshot = 0;
+    for (bool is_traced = true;;) {
+        if (done >= next_snapshot) {
+            take_snapshot(shadow, done, &spacing);
+            next_snapshot = done + spacing;
+        }
+        int64_t stretch = MIN(next_snapshot - done, STRETCH_INSTRUCTIONS);
+        machine->budget = -stretch;
+        result->end =
+            run_stretch(shadow, is_traced ? request->deadline_ns : request->untraced_deadline_ns);
+        done += stretch + machine->budget;
+        if (is_traced)
+            result->trace_words = machine->trace - result->trace;
+        if (result->end != END_COMPLETE)
+            break;
+        is_traced &= done < request->traced_instructions &&
+                     result->trace_words < MAX_TRACE_WORDS - 4 * STRETCH_WORDS;
+        machine->trace = result->trace + result->trace_words;
+    }
+    result->flags = machine->flags;
+    if (result->end != END_DEADLINE && result->end != END_FULL)
+        take_snapshot(shadow, done, &spacing);
+}

@@ -1,0 +1,18 @@
+/* The shadow: runs a copy of a thread from its registers, on private copies of its pages. It takes
+ * over the process's handlers for faults, so a process has at most one. */
+#pragma once
+
+#include "replay/shadow/code.h"
+
+struct shadow {
+    struct channel *channel;
+    struct machine *machine;
+    struct guest_memory memory;
+    struct code_cache code;
+};
+
+/** NULL, with errno set, if executable memory is refused. It lasts as long as the process. */
+struct shadow *shadow_create(struct channel *channel);
+
+/** Runs the channel's request on the memory that @fd reads, and fills in its result. */
+void shadow_run(struct shadow *shadow, int fd);

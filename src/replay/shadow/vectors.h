@@ -1,0 +1,18 @@
+/* The guest's vector and mask registers, inside its XSAVE image. */
+#pragma once
+
+#include "replay/shadow/machine.h"
+
+/** Takes the image that ptrace gave, less the components that stay the sandbox's own. */
+void vectors_load(struct machine *machine, const uint8_t *image);
+
+/** Writes out the registers that the image only marks as zero. Call it before the two below. */
+void vectors_expand(struct machine *machine);
+
+/** The byte at @offset in zmm@number. Only 16-byte lanes are contiguous. */
+uint8_t *vector_byte(struct machine *machine, unsigned number, unsigned offset);
+
+uint64_t *mask_register(struct machine *machine, unsigned number);
+
+/** The size of this processor's vector registers. */
+unsigned vector_bytes(void);
