@@ -1,0 +1,167 @@
+#include "replay/model/hierarchy.h"
+
+#include <math.h>
+
+enum { MAX_PREFETCH_STRIDE = 2048, STREAM_MEMORY = 48, TOUCHED_ENTRIES = 1 << 18 };
+
+void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct sharing *sharing)
+{
+    hierarchy->core = core;
+    hierarchy->sharing = sharing;
+    const double *bytes = core->memory.bytes;
+    /* A first-level cache has a page to each way. */
+    cache_init(&hierarchy->levels[LEVEL_L1], bytes[LEVEL_L1] / LINE_BYTES,
+               MAX(1, bytes[LEVEL_L1] / 4096));
+    cache_init(&hierarchy->levels[LEVEL_L2], bytes[LEVEL_L2] / LINE_BYTES, 16);
+    cache_init(&hierarchy->levels[LEVEL_L3], bytes[LEVEL_L3] / LINE_BYTES, 16);
+    cache_init(&hierarchy->first_tlb, core->first_tlb, 12);
+    cache_init(&hierarchy->second_tlb, core->second_tlb, 16);
+    cache_init(&hierarchy->touched, TOUCHED_ENTRIES, 4);
+}
+
+void hierarchy_deinit(struct hierarchy *hierarchy)
+{
+    for (int level = 0; level < LEVEL_DRAM; level++)
+        cache_deinit(&hierarchy->levels[level]);
+    cache_deinit(&hierarchy->first_tlb);
+    cache_deinit(&hierarchy->second_tlb);
+    cache_deinit(&hierarchy->touched);
+}
+
+void hierarchy_begin_burst(struct hierarchy *hierarchy, int pid, const GArray *huge_pages)
+{
+    hierarchy->space = (uint64_t)pid << 47;
+    hierarchy->huge_pages = huge_pages && huge_pages->len ? huge_pages : NULL;
+    hierarchy->burst++;
+    hierarchy->distinct_lines = 0;
+    hierarchy->misses += UINT8_MAX + 1;
+    hierarchy->stores += UINT8_MAX + 1;
+}
+
+static int compare_to_range(const void *key, const void *entry)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct address_range *range = entry;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+static void translate(struct hierarchy *hierarchy, struct access *access, uint64_t address)
+{
+    const GArray *huge = hierarchy->huge_pages;
+    bool is_huge = huge && bsearch(&address, huge->data, huge->len, sizeof(struct address_range),
+                                   compare_to_range);
+    uint64_t page = (address + hierarchy->space) >> (is_huge ? 21 : 12);
+    access->misses_first_tlb = !cache_touch(&hierarchy->first_tlb, page);
+    access->walks = access->misses_first_tlb && !cache_touch(&hierarchy->second_tlb, page);
+}
+
+/* How many misses ago @line missed, if that is within @limit; otherwise 0. */
+static unsigned miss_age(const struct hierarchy *hierarchy, uint64_t line, unsigned limit)
+{
+    const struct recent_miss *miss = &hierarchy->recent_misses[(line ^ line >> 11) % RECENT_MISSES];
+    uint32_t age = hierarchy->misses - miss->number;
+    return miss->line == line && age <= limit ? age : 0;
+}
+
+static bool continues_stream(const struct hierarchy *hierarchy, uint64_t line, int direction)
+{
+    return miss_age(hierarchy, line - direction, STREAM_MEMORY) &&
+           miss_age(hierarchy, line - 2 * direction, 2 * STREAM_MEMORY);
+}
+
+static bool keeps_stride(struct op *op, uint64_t address)
+{
+    int32_t stride = (int32_t)((uint32_t)address - op->last_address);
+    bool is_kept = stride == op->stride && abs(stride) <= MAX_PREFETCH_STRIDE;
+    op->stride = stride;
+    op->last_address = (uint32_t)address;
+    return is_kept;
+}
+
+static void miss_first_level(struct hierarchy *hierarchy, struct access *access, uint64_t line)
+{
+    if (cache_touch_hashed(&hierarchy->levels[LEVEL_L2], line))
+        access->level = LEVEL_L2;
+    else
+        access->level =
+            cache_touch_hashed(&hierarchy->levels[LEVEL_L3], line) ? LEVEL_L3 : LEVEL_COLD;
+    hierarchy->distinct_lines +=
+        !cache_touch_hashed(&hierarchy->touched, line + mix(hierarchy->burst));
+    access->is_streamed |=
+        continues_stream(hierarchy, line, 1) || continues_stream(hierarchy, line, -1);
+    /* The next-line prefetcher asked for it along with the line before. */
+    if (!access->is_streamed)
+        access->waits_for = miss_age(hierarchy, line - 1, STREAM_MEMORY);
+    hierarchy->recent_misses[(line ^ line >> 11) % RECENT_MISSES] =
+        (struct recent_miss){line, hierarchy->misses++};
+}
+
+static struct access touch(struct hierarchy *hierarchy, struct op *op, uint64_t address,
+                           unsigned size)
+{
+    /* Of a split access, the later line is the one that a stream has not brought yet. */
+    uint64_t line = (address + size - 1 + hierarchy->space) / LINE_BYTES;
+    struct access access = {.happens = true, .is_streamed = keeps_stride(op, address)};
+    access.is_contested = sharing_is_contested(hierarchy->sharing, line);
+    translate(hierarchy, &access, address);
+    if (cache_touch(&hierarchy->levels[LEVEL_L1], line))
+        access.waits_for = miss_age(hierarchy, line, UINT8_MAX);
+    else
+        miss_first_level(hierarchy, &access, line);
+    return access;
+}
+
+static struct recent_store *store_slot(struct hierarchy *hierarchy, uint64_t address)
+{
+    return &hierarchy->recent_stores[(address / 4 ^ address >> 12) % RECENT_STORES];
+}
+
+/* Finds the youngest store that overlaps the load. It can forward only if it holds all of it. */
+static void find_store(struct hierarchy *hierarchy, struct step *step, uint64_t address,
+                       unsigned size)
+{
+    uint32_t youngest = (uint32_t)hierarchy->core->store_queue;
+    for (uint64_t word = address & ~UINT64_C(3); word < address + size; word += 4) {
+        const struct recent_store *store = store_slot(hierarchy, word);
+        uint32_t age = hierarchy->stores - store->number;
+        if (age > youngest || store->address >= address + size ||
+            store->address + store->size <= address)
+            continue;
+        step->forwarded_from = youngest = age;
+        step->is_blocked =
+            store->address > address || store->address + store->size < address + size;
+    }
+}
+
+void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *op, uint64_t address)
+{
+    step->load = touch(hierarchy, op, address, op->access_bytes);
+    step->is_split = address % LINE_BYTES + op->access_bytes > LINE_BYTES;
+    if (!op->is_emulated && !op->is_prefetch)
+        find_store(hierarchy, step, address, op->access_bytes);
+}
+
+void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *op,
+                     uint64_t address)
+{
+    unsigned size = op->access_bytes;
+    if (op->modifies)
+        step->store = (struct access){.happens = true};
+    else
+        step->store = touch(hierarchy, op, address, size);
+    for (uint64_t word = address & ~UINT64_C(3); word < address + size; word += 4)
+        *store_slot(hierarchy, word) = (struct recent_store){address, hierarchy->stores, size};
+    hierarchy->stores++;
+    sharing_note_store(hierarchy->sharing, address + hierarchy->space, size, op->key);
+}
+
+/* The footprint grows as instructions to a power b: 1 for streams and large random sets, less with
+ * reuse. Extended to the size of L3, that curve gives the share of new lines that are new to it
+ * too. */
+double hierarchy_cold_miss_rate(const struct hierarchy *hierarchy, double quarter, double half,
+                                double all)
+{
+    double exponent = CLAMP(log2((all - half + 1) / (half - quarter + 1)), 0.05, 1);
+    double capacity = hierarchy->core->memory.bytes[LEVEL_L3] / LINE_BYTES;
+    return MIN(1, pow(capacity / (all + 1), (exponent - 1) / exponent));
+}

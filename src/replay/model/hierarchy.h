@@ -1,0 +1,51 @@
+/* The data side: caches, TLBs, prefetchers and store forwarding. The caches are kept from burst to
+ * burst, since one burst is too short to fill them. */
+#pragma once
+
+#include "replay/model/cache.h"
+#include "replay/model/sharing.h"
+#include "replay/model/step.h"
+
+enum { RECENT_MISSES = 2048, RECENT_STORES = 1024 };
+
+struct address_range {
+    uint64_t start, end;
+};
+
+struct hierarchy {
+    const struct core *core;
+    struct sharing *sharing;
+    struct cache levels[LEVEL_DRAM], first_tlb, second_tlb;
+
+    uint64_t space;           /* added to addresses, to keep processes apart */
+    const GArray *huge_pages; /* of struct address_range, sorted; or NULL */
+
+    uint32_t misses, stores;
+    struct recent_miss {
+        uint64_t line;
+        uint32_t number;
+    } recent_misses[RECENT_MISSES];
+    struct recent_store {
+        uint64_t address;
+        uint32_t number, size;
+    } recent_stores[RECENT_STORES];
+
+    struct cache touched; /* in this burst */
+    uint32_t burst, distinct_lines;
+};
+
+void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct sharing *sharing);
+void hierarchy_deinit(struct hierarchy *hierarchy);
+
+void hierarchy_begin_burst(struct hierarchy *hierarchy, int pid, const GArray *huge_pages);
+
+/** Fills in the step's load or store. @op is the step's, whose stride is tracked. */
+void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *op,
+                    uint64_t address);
+void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *op,
+                     uint64_t address);
+
+/** The chance that a line which no cache of ours held is in DRAM rather than in L3, given how many
+ * distinct lines the burst had touched after a quarter, a half and all of it. */
+double hierarchy_cold_miss_rate(const struct hierarchy *hierarchy, double quarter, double half,
+                                double all);

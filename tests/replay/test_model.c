@@ -1,0 +1,259 @@
+/* Runs small loops through the sandbox and the model, on a machine with round figures, and checks
+ * their cycles against what can be worked out by hand. */
+#include "replay/model/simulator.h"
+#include "replay/shadow/sandbox.h"
+#include "support/check.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+static const struct calibration machine = {
+    .hertz = 1e9,
+    .bytes = {32 << 10, 1 << 20, 8 << 20},
+    .latency_ns = {4, 14, 50, 400},
+    .line_ns = {0.5, 1, 2, 8},
+    .page_walk_ns = 60,
+    .parallel_misses = 16,
+};
+
+static struct sandbox *sandbox;
+static const char *core_name = "zen5";
+static _Alignas(PAGE_BYTES) uint64_t data[(64 << 20) / 8];
+
+/* An endless loop, with rdi at the data and rsi counting its rounds. */
+#define LOOP(name, body)                                                                           \
+    extern const uint8_t name[];                                                                   \
+    __asm__(".text\n.p2align 6\n.intel_syntax noprefix\n" #name ":\n" body "\ninc rsi\njmp " #name \
+            "\n.att_syntax\n")
+
+static struct code_site locate(G_GNUC_UNUSED void *unused, uint64_t address)
+{
+    return (struct code_site){address, 1};
+}
+
+static const struct burst_counts *burst(struct simulator *simulator, const void *code,
+                                        uint64_t argument, struct burst_context context)
+{
+    struct burst_request *request = &sandbox->channel->request;
+    request->registers = (struct user_regs_struct){
+        .rip = (uintptr_t)code, .rdi = argument, .rsp = (uintptr_t)(data + G_N_ELEMENTS(data))};
+    *(uint32_t *)(request->vector_state + 24) = 0x1f80; /* MXCSR */
+    request->traced_instructions = 400000;
+    request->deadline_ns = INT64_MAX;
+    AUTO_CLOSE int memory = open("/proc/self/mem", O_RDONLY);
+    assert_true(sandbox_begin(sandbox, memory, NULL) && sandbox_finish(sandbox, NULL));
+    context.locate = locate;
+    const struct burst_counts *counts =
+        simulator_run(simulator, &sandbox->channel->result, &context);
+    assert_non_null(counts);
+    return counts;
+}
+
+static struct core test_core(void)
+{
+    struct core core = {.memory = machine};
+    assert_true(core_load(core_name, &core, NULL));
+    return core;
+}
+
+/* The counts for one round of a loop that has @instructions besides the two of LOOP. */
+static struct counts per_round(const void *code, unsigned instructions, double core_share)
+{
+    struct core core = test_core();
+    g_autoptr(simulator) simulator = simulator_create(&core);
+    struct counts counts =
+        burst(simulator, code, (uintptr_t)data, (struct burst_context){.core_share = core_share})
+            ->total;
+    double rounds = counts.of[INSTRUCTIONS] / (instructions + 2);
+    for (int counter = 0; counter < COUNTERS; counter++)
+        counts.of[counter] /= rounds;
+    return counts;
+}
+
+static void assert_mostly(const struct counts *counts, enum counter cause, double cycles)
+{
+    assert_near(counts->of[CYCLES], cycles, 0.12 * cycles);
+    assert_in_range(100 * counts->of[cause] / counts->of[CYCLES], 60, 100);
+    assert_near(counts->of[CYCLES], counts->of[RETIRE_CYCLES] + counts->of[SMT_CONTENTION],
+                0.02 * cycles);
+}
+
+static void link_randomly(size_t bytes)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t line = 0; line < bytes / LINE_BYTES; line++) {
+        size_t other = line ? g_rand_int_range(random, 0, (int)line) : 0;
+        data[8 * line] = data[8 * other];
+        data[8 * other] = (uintptr_t)&data[8 * line];
+    }
+}
+
+LOOP(chase, "mov rdi, [rdi]");
+
+TEST(a_chase_costs_the_latency_of_the_level_that_holds_it)
+{
+    static const struct {
+        size_t bytes;
+        enum counter cause;
+        double cycles;
+    } levels[] = {{16 << 10, L1_LATENCY_DEPENDENCY, 4},
+                  {256 << 10, L2_BOUND, 14},
+                  {3 << 20, L3_HIT_LATENCY, 55},
+                  {64 << 20, MEM_LATENCY, 445}};
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
+        link_randomly(levels[i].bytes);
+        struct counts counts = per_round(chase, 1, 1);
+        assert_mostly(&counts, levels[i].cause, levels[i].cycles);
+        assert_near(counts.of[CYCLES] - counts.of[GAIN_MEMORY], 4, 0.2);
+        assert_near(counts.of[GAIN_BRANCHES] + counts.of[GAIN_FRONTEND], 0,
+                    0.02 * levels[i].cycles);
+    }
+}
+
+LOOP(stream, "add rax, [rdi]; add rdi, 64");
+LOOP(probes, "imul eax, esi, 0x9e3779b1; shr eax, 9; add rdx, [rdi+rax*8]");
+LOOP(fill, "mov [rdi], rax; add rdi, 64");
+
+TEST(independent_misses_are_bound_by_bandwidth)
+{
+    struct counts counts = per_round(stream, 2, 1);
+    assert_mostly(&counts, MEM_BANDWIDTH, 8);
+    counts = per_round(probes, 3, 1);
+    assert_mostly(&counts, MEM_BANDWIDTH, 450.0 / 16);
+    counts = per_round(fill, 2, 1);
+    assert_mostly(&counts, STORE_BOUND, 8);
+}
+
+LOOP(branch,
+     "movzx eax, byte ptr [rdi+rsi]; test al, 1; jz 5f; inc rdx; jmp 6f; 5: dec rdx; nop; 6:");
+LOOP(jump,
+     "movzx eax, byte ptr [rdi+rsi]; and eax, 3; lea rdx, [rip+5f]; lea rax, [rdx+rax*2]; jmp rax\n"
+     "5: jmp 6f; jmp 6f; jmp 6f; jmp 6f; 6:");
+
+TEST(random_branches_are_mispredicted_and_patterns_are_learnt)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    uint8_t *bytes = (uint8_t *)data;
+    for (size_t i = 0; i < 1 << 20; i++)
+        bytes[i] = g_rand_int(random);
+    struct counts counts = per_round(jump, 6, 1);
+    assert_near(counts.of[MISPREDICTS], 0.75, 0.03);
+    assert_mostly(&counts, INDIRECT_MISPREDICTS, 0.75 * 34);
+    counts = per_round(branch, 5, 1);
+    assert_near(counts.of[MISPREDICTS], 0.5, 0.03);
+    assert_true(counts.of[GAIN_BRANCHES] > 0.7 * counts.of[CYCLES]);
+    assert_near(counts.of[STALLED_CYCLES + STALL_BAD_SPECULATION],
+                counts.of[CONDITIONAL_MISPREDICTS], 0.01);
+
+    for (size_t i = 100; i < 1 << 20; i++)
+        bytes[i] = bytes[i - 100];
+    assert_near(per_round(branch, 5, 1).of[MISPREDICTS], 0, 0.01);
+    assert_near(per_round(jump, 6, 1).of[MISPREDICTS], 0, 0.01);
+}
+
+LOOP(divide, "xor edx, edx; mov ecx, 3; div rcx");
+LOOP(multiply_chain, "imul rax, rax; imul rax, rax");
+LOOP(multiplies, ".rept 24; imul rax, rdi, 3; .endr");
+LOOP(nops, ".rept 46; nop; .endr");
+LOOP(blocked, "mov [rdi], al; mov rax, [rdi]");
+LOOP(locked, "lock inc qword ptr [rdi]");
+LOOP(large, ".rept 9999; lea rax, [rdi+100000]; lea rdx, [rdi+100000]; .endr");
+
+TEST(every_core_names_the_limit_of_a_small_loop)
+{
+    static const char *const names[] = {"zen2",    "zen3",           "zen4",          "skylake",
+                                        "icelake", "sapphirerapids", "graniterapids", "zen5"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        core_name = names[i];
+        struct core core = test_core();
+        struct counts counts = per_round(divide, 3, 1);
+        assert_mostly(&counts, DIVIDER, core.divide64);
+        counts = per_round(multiply_chain, 2, 1);
+        assert_mostly(&counts, DEPENDENCY_CHAIN, 6);
+        assert_near(counts.of[GAIN_EXECUTION], 4, 0.1);
+        counts = per_round(nops, 46, 1);
+        assert_mostly(&counts, RETIRING, 48 / core.width);
+        counts = per_round(blocked, 2, 1);
+        assert_mostly(&counts, STORE_FWD_BLK, core.blocked_forward);
+        counts = per_round(locked, 1, 1);
+        assert_mostly(&counts, LOCK_LATENCY, core.lock + 1);
+        counts = per_round(multiplies, 24, 1);
+        assert_near(counts.of[CYCLES], 24 / core.multiply_ports, 0.5);
+        assert_true(counts.of[PORT_CONTENTION] > 0.5 * counts.of[CYCLES]);
+    }
+}
+
+TEST(code_beyond_the_caches_is_bound_by_the_front_end)
+{
+    struct counts counts = per_round(large, 19998, 1);
+    assert_true(counts.of[FRONTEND_BOUND] > 0.5 * counts.of[CYCLES]);
+    assert_true(counts.of[GAIN_FRONTEND] > 0.4 * counts.of[CYCLES]);
+}
+
+TEST(another_tenant_slows_wide_code_but_not_a_chain)
+{
+    struct counts counts = per_round(nops, 46, 0.5);
+    assert_near(counts.of[SMT_CONTENTION] / counts.of[CYCLES], 0.5, 0.02);
+    assert_near(per_round(multiply_chain, 2, 0.5).of[SMT_CONTENTION], 0, 0.05);
+}
+
+static double contested_share(size_t distance)
+{
+    struct core core = test_core();
+    g_autoptr(simulator) simulator = simulator_create(&core);
+    struct counts counts;
+    for (int turn = 0; turn < 6; turn++)
+        counts =
+            burst(simulator, locked, (uintptr_t)data + turn % 2 * distance,
+                  (struct burst_context){.tid = turn % 2, .in_parallel = true, .core_share = 1})
+                ->total;
+    return counts.of[CONTESTED_ACCESSES] / counts.of[CYCLES];
+}
+
+TEST(a_line_that_two_threads_write_is_contested)
+{
+    assert_true(contested_share(8) > 0.6);
+    assert_near(contested_share(LINE_BYTES), 0, 0);
+}
+
+TEST(cores_are_chosen_by_identity)
+{
+    static const char *const cases[][2] = {
+        {"AuthenticAMD-23-31-0", "zen2"},          {"AuthenticAMD-25-1-1", "zen3"},
+        {"AuthenticAMD-25-11-1", "zen4"},          {"AuthenticAMD-26-2-1", "zen5"},
+        {"GenuineIntel-6-55-7", "skylake"},        {"GenuineIntel-6-6A-6", "icelake"},
+        {"GenuineIntel-6-8F-8", "sapphirerapids"}, {"GenuineIntel-6-AD-1", "graniterapids"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *name = core_name_for(cases[i][0]);
+        assert_string_equal(name, cases[i][1]);
+    }
+}
+
+TEST(a_confined_process_can_open_and_signal_nothing)
+{
+    pid_t parent = getpid(), child = fork();
+    if (child == 0)
+        _exit(sandbox_confine(0) || open("/dev/null", O_RDONLY) >= 0 || kill(parent, 0) == 0 ||
+              socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || write(1, "", 0) == 0);
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
+int main(void)
+{
+    g_autoptr(sandbox) own = sandbox = sandbox_create(NULL);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_chase_costs_the_latency_of_the_level_that_holds_it),
+        cmocka_unit_test(independent_misses_are_bound_by_bandwidth),
+        cmocka_unit_test(random_branches_are_mispredicted_and_patterns_are_learnt),
+        cmocka_unit_test(every_core_names_the_limit_of_a_small_loop),
+        cmocka_unit_test(code_beyond_the_caches_is_bound_by_the_front_end),
+        cmocka_unit_test(another_tenant_slows_wide_code_but_not_a_chain),
+        cmocka_unit_test(a_line_that_two_threads_write_is_contested),
+        cmocka_unit_test(cores_are_chosen_by_identity),
+        cmocka_unit_test(a_confined_process_can_open_and_signal_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
