@@ -5,6 +5,7 @@
 #include "profile/merge.h"
 #include "profile/naming.h"
 #include "profile/store.h"
+#include "replay/replay.h"
 
 #include <math.h>
 
@@ -160,9 +161,22 @@ static void note_ending(struct profile *profile, const struct target *target)
                      process->signal, strsignal(process->signal));
 }
 
+/* Replay pauses threads, so it runs unasked only on processes that the user named. */
+static bool wants_replay(const struct job *job)
+{
+    return engine_is(job, "replay") || (engine_is(job, "auto") && !is_system_wide(job));
+}
+
 static struct profile *measure_once(struct job *job, GError **error)
 {
     g_clear_pointer(&job->last, target_destroy);
+    g_autoptr(GError) no_replay = NULL;
+    struct replay_options settings = {job->options.cpu, job->precise};
+    g_autoptr(replay) replay = wants_replay(job) ? replay_create(&settings, &no_replay) : NULL;
+    if (no_replay && (engine_is(job, "replay") || job->options.cpu)) {
+        g_propagate_error(error, g_steal_pointer(&no_replay));
+        return NULL;
+    }
     job->last = target_create(&job->target, error);
     g_autoptr(session) session =
         job->last ? session_create(job->last, job->call_graph, error) : NULL;
@@ -170,9 +184,18 @@ static struct profile *measure_once(struct job *job, GError **error)
         return NULL;
     struct profile *profile = session_profile(session);
     name_command(profile, job);
-    if (!session_run(session, error))
+    if (replay)
+        replay_start(replay, session);
+    bool has_run = session_run(session, error);
+    if (replay)
+        replay_stop(replay);
+    if (!has_run)
         return NULL;
     session_finish(session);
+    if (replay)
+        replay_finish(replay);
+    else if (no_replay)
+        profile_note(profile, "replay_refused", "No causes: %s.", no_replay->message);
     note_ending(profile, job->last);
     locator_finish(session_locator(session));
     return session_take_profile(session);

@@ -1,0 +1,286 @@
+#include "replay/replay.h"
+
+#include "base/clock.h"
+#include "host/cpu.h"
+#include "replay/burst.h"
+#include "replay/huge_pages.h"
+#include "replay/publish.h"
+
+#include <math.h>
+#include <signal.h>
+
+enum {
+    BURST_INSTRUCTIONS = 700000,
+    FIRST_BURST_US = 15000,
+    RETRY_US = 3000,
+    EARLY_BURSTS = 25,
+    ENOUGH_BURSTS = 300
+};
+
+/* The share of the target's time that bursts may cost, and how much more with --precise. */
+#define BUDGET 0.07
+#define PRECISE_BUDGET 4.0
+/* What the target loses after a pause, while its caches fill again. */
+#define REWARM_NS 700000
+
+struct replay {
+    struct core core;
+    bool precise;
+    struct sandbox *sandbox;
+    struct session *session;
+
+    GThread *thread;
+    GMutex lock;
+    GCond wake;
+    bool is_stopping;
+
+    struct simulator *simulator;
+    struct progress progress;
+    struct huge_pages huge_pages;
+    struct tally tally;
+    double cpu_ns;       /* that the target had used at the last burst */
+    double cost_ns;      /* of a burst to the target, lately */
+    double widest;       /* that the core has been seen to be */
+    GHashTable *refused; /* processes */
+    GError *obstacle;    /* the first */
+};
+
+bool replay_check(GError **error)
+{
+    if (!__builtin_cpu_supports("avx"))
+        return fail(
+            error, "replay needs a processor with AVX; in a VM, pass the host's CPU model through");
+    return true;
+}
+
+struct replay *replay_create(const struct replay_options *options, GError **error)
+{
+    g_autoptr(replay) replay = g_new0(struct replay, 1);
+    replay->precise = options->precise;
+    replay->refused = g_hash_table_new(NULL, NULL);
+    progress_init(&replay->progress);
+    tally_init(&replay->tally);
+    g_autofree char *own = core_name_for(host_cpu().identity);
+    if (!replay_check(error) || !core_load(own, &replay->core, error))
+        return NULL;
+    replay->widest = replay->core.nop_width;
+    if ((options->core && !core_load(options->core, &replay->core, error)) ||
+        !(replay->sandbox = sandbox_create(error)))
+        return NULL;
+    return g_steal_pointer(&replay);
+}
+
+void replay_destroy(struct replay *replay)
+{
+    if (!replay)
+        return;
+    replay_stop(replay);
+    sandbox_destroy(replay->sandbox);
+    simulator_destroy(replay->simulator);
+    huge_pages_deinit(&replay->huge_pages);
+    tally_deinit(&replay->tally);
+    g_hash_table_unref(replay->refused);
+    g_clear_error(&replay->obstacle);
+    g_free(replay);
+}
+
+/* False if it is time to stop. */
+static bool rest(struct replay *replay, int64_t microseconds)
+{
+    int64_t until = g_get_monotonic_time() + microseconds;
+    g_mutex_lock(&replay->lock);
+    while (!replay->is_stopping && g_cond_wait_until(&replay->wake, &replay->lock, until))
+        continue;
+    bool goes_on = !replay->is_stopping;
+    g_mutex_unlock(&replay->lock);
+    return goes_on;
+}
+
+struct lookup {
+    struct session *session;
+    const struct burst *burst;
+};
+
+static struct code_site locate(void *data, uint64_t address)
+{
+    const struct lookup *lookup = data;
+    session_lock(lookup->session);
+    struct locator *locator = session_locator(lookup->session);
+    struct code_address found = locator_find(locator, lookup->burst->pid, address);
+    struct code_site site = {key_of_address(found), locator_function(locator, found)};
+    session_unlock(lookup->session);
+    return site;
+}
+
+static double cpu_ns_since_last_burst(struct replay *replay)
+{
+    double before = replay->cpu_ns;
+    session_lock(replay->session);
+    const struct profile *profile = session_profile(replay->session);
+    replay->cpu_ns = PROFILE_EVENT(profile, profile_find_event(profile, EVENT_CPU_CLOCK))->count;
+    session_unlock(replay->session);
+    return MAX(replay->cpu_ns - before, 1e6);
+}
+
+static double core_share(const struct replay *replay, const struct burst_result *result)
+{
+    double share = result->nops_per_cycle / replay->widest;
+    return share > 0.9 ? 1 : MAX(share, 0.5);
+}
+
+static void model_burst(struct replay *replay, const struct burst *burst, uint32_t thread,
+                        double busy_cpus)
+{
+    const struct channel *channel = replay->sandbox->channel;
+    double cycles = cpu_ns_since_last_burst(replay) * 1e-9 * replay->core.memory.hertz;
+    struct burst_context context = {
+        .pid = burst->pid,
+        .tid = burst->tid,
+        .when_ns = burst->from_ns,
+        .in_parallel = busy_cpus > 1.1,
+        .core_share = core_share(replay, &channel->result),
+        .huge_pages = huge_pages_of(&replay->huge_pages, burst->pid),
+        .locate = locate,
+        .data = &(struct lookup){replay->session, burst},
+    };
+    const struct burst_counts *counts =
+        simulator_run(replay->simulator, &channel->result, &context);
+    if (!counts)
+        return;
+    progress_learn(&replay->progress, burst->tid, counts->written_pages);
+    double rate = progress_rate(&replay->progress, channel);
+    if (rate > replay->core.width * 1.5 * channel->result.hertz)
+        rate = NAN;
+    tally_add(&replay->tally, counts, thread, cycles,
+              (struct burst_tally){burst->from_ns, channel->result.hertz, rate});
+}
+
+/* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short
+ * run needs its bursts early, and a long one can do with fewer. */
+static int64_t next_gap_ns(struct replay *replay, double cost_ns)
+{
+    double bursts = replay->tally.bursts->len;
+    replay->cost_ns += (cost_ns - replay->cost_ns) / CLAMP(bursts, 1, 16);
+    double budget = BUDGET * (replay->precise ? PRECISE_BUDGET : 1);
+    budget *= bursts < EARLY_BURSTS
+                  ? 1.6
+                  : MIN(1, pow(ENOUGH_BURSTS / bursts, replay->precise ? 0.5 : 1));
+    return (int64_t)(replay->cost_ns / budget * g_random_double_range(0.6, 1.4));
+}
+
+/* Returns when the next burst is due, or 0 if there can be none. */
+static int64_t take_burst(struct replay *replay, const struct running_thread *thread)
+{
+    struct burst burst = {thread->pid, thread->tid, BURST_INSTRUCTIONS};
+    g_autoptr(GError) error = NULL;
+    double busy_cpus = session_busy_cpus(replay->session);
+    int64_t began = clock_now_ns(), own_before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    enum burst_outcome outcome = burst_take(&burst, replay->sandbox, &replay->progress, &error);
+    if (burst.from_ns)
+        session_add_pause(replay->session, burst.tid, burst.from_ns, burst.until_ns);
+    if (outcome == BURST_TAKEN)
+        model_burst(replay, &burst, thread->thread, busy_cpus);
+    burst_deinit(&burst);
+    if (outcome == BURST_REFUSED)
+        g_hash_table_add(replay->refused, GINT_TO_POINTER(thread->pid));
+    if (error && !replay->obstacle)
+        replay->obstacle = g_steal_pointer(&error);
+    if (outcome != BURST_TAKEN)
+        return outcome == BURST_BROKEN ? 0 : clock_now_ns() + RETRY_US * 1000;
+
+    /* Without an idle processor, the model's time is taken from the target. */
+    double cpus = g_get_num_processors(), own = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - own_before;
+    double pause = burst.until_ns - burst.from_ns + REWARM_NS;
+    return began + next_gap_ns(replay, pause + own * CLAMP(busy_cpus + 1 - cpus, 0, 1) / cpus);
+}
+
+static bool get_ready(struct replay *replay)
+{
+    if (!calibration_load(&replay->core.memory) &&
+        !calibration_measure(&replay->core.memory, &replay->obstacle))
+        return false;
+    replay->simulator = simulator_create(&replay->core);
+    return true;
+}
+
+static void *take_bursts(void *data)
+{
+    struct replay *replay = data;
+    for (int64_t wait_us = FIRST_BURST_US; rest(replay, wait_us);) {
+        struct running_thread thread;
+        wait_us = RETRY_US;
+        if (!session_pick_thread(replay->session, &thread) ||
+            g_hash_table_contains(replay->refused, GINT_TO_POINTER(thread.pid)))
+            continue;
+        if (!replay->simulator && !get_ready(replay))
+            break;
+        int64_t due = take_burst(replay, &thread);
+        if (!due)
+            break;
+        wait_us = (due - clock_now_ns()) / 1000;
+    }
+    return NULL;
+}
+
+void replay_start(struct replay *replay, struct session *session)
+{
+    replay->session = session;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    replay->thread = g_thread_try_new("replay", take_bursts, replay, &replay->obstacle);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void replay_stop(struct replay *replay)
+{
+    g_mutex_lock(&replay->lock);
+    replay->is_stopping = true;
+    g_cond_signal(&replay->wake);
+    g_mutex_unlock(&replay->lock);
+    if (replay->thread)
+        g_thread_join(g_steal_pointer(&replay->thread));
+}
+
+static void note_shared_line(struct replay *replay, struct profile *profile)
+{
+    const struct shared_line *line = sharing_worst(simulator_sharing(replay->simulator));
+    const struct counts *run = &TALLY_WHOLE_RUN(&replay->tally)->sum;
+    if (!line || run->of[CONTESTED_ACCESSES] < 0.02 * run->of[CYCLES])
+        return;
+    struct locator *locator = session_locator(replay->session);
+    uint32_t first = locator_function(locator, address_of_key(line->last.key));
+    uint32_t second = locator_function(locator, address_of_key(line->other.key));
+    profile_note(
+        profile, "shared_line",
+        "Threads %d (in %s) and %d (in %s) both write the cache line at 0x%" G_GINT64_MODIFIER
+        "x, %s",
+        line->last.tid, PROFILE_FUNCTION(profile, first)->name, line->other.tid,
+        PROFILE_FUNCTION(profile, second)->name,
+        (line->line * LINE_BYTES) & ((UINT64_C(1) << 47) - 1),
+        line->last.bytes & line->other.bytes
+            ? "and the same bytes of it: true sharing. Give each thread its own copy, and combine "
+              "them at the end."
+            : "but different bytes of it: false sharing. Align each thread's data to 64 bytes.");
+}
+
+void replay_finish(struct replay *replay)
+{
+    struct profile *profile = session_profile(replay->session);
+    bool has_bursts = replay->tally.bursts->len && profile->user_seconds > 0;
+    if (replay->obstacle)
+        profile_note(profile, "replay_refused",
+                     has_bursts ? "Replay missed a part of the run: %s."
+                                : "No causes, because the program could not be replayed: %s.",
+                     replay->obstacle->message);
+    else if (!has_bursts)
+        profile_note(profile, "no_bursts",
+                     "No causes, because the program ran too little user code to be replayed. "
+                     "Give it more work: a second or more of CPU time.");
+    if (!has_bursts)
+        return;
+    publish(&replay->tally, &replay->core,
+            pace_of_bursts(replay->tally.bursts, progress_user_share(&replay->progress)),
+            replay->session);
+    note_shared_line(replay, profile);
+}

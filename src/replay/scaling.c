@@ -1,0 +1,80 @@
+#include "replay/scaling.h"
+
+#include <math.h>
+
+/* How much the model's error differs between functions, as a variance of its logarithm. */
+#define FUNCTION_VARIANCE 0.12
+#define MOST_RETIRING 0.99
+
+/* @pace is the share of the function's @cycles that the model's cycles account for. Above 1 the
+ * model was too slow, and its stalls are cut to fit. */
+static void scale(struct scaling *scaling, const struct counts *sum, double cycles, double pace)
+{
+    double shared = MAX(0, sum->of[SMT_CONTENTION]);
+    double stalls = MAX(0, sum->of[CYCLES] - sum->of[SMT_CONTENTION] - sum->of[RETIRING]);
+    double modelled = sum->of[RETIRING] + stalls + shared;
+    double work = MIN(pace, MAX(1, MOST_RETIRING * modelled / sum->of[RETIRING]));
+    double rest =
+        pace <= 1 ? pace
+                  : (modelled - work * sum->of[RETIRING]) / MAX(stalls + shared, 1e-9 * modelled);
+    scaling->work = work * cycles / modelled;
+    scaling->stalls = MAX(0, rest) * cycles / modelled;
+    scaling->shared_core = MAX(0, rest) * shared / modelled;
+    scaling->unexplained = MAX(0, 1 - pace);
+}
+
+/* A function that has more of the samples than of the bursts' cycles is slower than the model has
+ * it. Believe that as far as the two are more than noise. */
+static double relative_pace(const struct function_tally *function, const struct function_tally *run,
+                            struct amount time, double run_ns)
+{
+    double cycles = function->sum.of[CYCLES];
+    double ratio = cycles / run->sum.of[CYCLES] / (time.count / run_ns);
+    double noise = 2.0 / MAX(time.samples, 1) + 2 * function->squares[CYCLES] / (cycles * cycles);
+    return pow(ratio, FUNCTION_VARIANCE / (FUNCTION_VARIANCE + noise));
+}
+
+static struct amount *time_by_function(const struct profile *profile)
+{
+    struct amount *times = g_new0(struct amount, profile->functions->len);
+    uint32_t clock = profile_find_event(profile, EVENT_CPU_CLOCK);
+    for (unsigned i = 0; i < profile->place_cells->len; i++) {
+        const struct cell *cell = &g_array_index(profile->place_cells, struct cell, i);
+        struct amount *time = &times[PROFILE_PLACE(profile, cell->place)->function];
+        if (cell->event == clock) {
+            time->count += cell->amount.count;
+            time->samples += cell->amount.samples;
+        }
+    }
+    return times;
+}
+
+struct scaling *scalings_create(const struct tally *tally, const struct profile *profile,
+                                double hertz, struct pace pace)
+{
+    unsigned count = tally->functions.entries->len;
+    const struct function_tally *run = TALLY_WHOLE_RUN(tally);
+    g_autofree struct amount *times = time_by_function(profile);
+    g_autofree double *paces = g_new0(double, count);
+    struct scaling *scalings = g_new0(struct scaling, count);
+
+    double instructions = 0, expected = 0;
+    for (unsigned i = 1; i < count; i++) {
+        const struct function_tally *function = TALLY_FUNCTION(tally, i);
+        struct amount time = times[function->function];
+        if (!(time.count > 0 && function->sum.of[CYCLES] > 0 && function->sum.of[RETIRING] > 0))
+            continue;
+        scalings[i].seconds = time.count * 1e-9;
+        paces[i] = relative_pace(function, run, time, profile->user_seconds * 1e9);
+        instructions += paces[i] * scalings[i].seconds * function->sum.of[INSTRUCTIONS] /
+                        function->sum.of[CYCLES];
+        expected += scalings[i].seconds * run->sum.of[INSTRUCTIONS] / run->sum.of[CYCLES];
+    }
+    for (unsigned i = 1; i < count; i++)
+        if (scalings[i].seconds)
+            scale(&scalings[i], &TALLY_FUNCTION(tally, i)->sum, scalings[i].seconds * hertz,
+                  pace.is_measured ? pace.ratio * paces[i] * expected / instructions : 1);
+    scalings[0].seconds = profile->user_seconds;
+    scale(&scalings[0], &run->sum, profile->user_seconds * hertz, pace.ratio);
+    return scalings;
+}

@@ -1,0 +1,18 @@
+/* Reconciles the model's cycles in each function with the time that was measured there. */
+#pragma once
+
+#include "profile/profile.h"
+#include "replay/pace.h"
+
+/** What turns one function's tallied counts into cycles and occurrences of the real run. */
+struct scaling {
+    double seconds; /* measured; 0 if no sample fell in the function */
+    double work;    /* for retiring, and for occurrences */
+    double stalls;  /* for the other causes */
+    /* Shares of the function's cycles, which the model cannot pin on single instructions. */
+    double shared_core, unexplained;
+};
+
+/** One for each entry of tally->functions; the first is for the run as a whole. g_free() them. */
+struct scaling *scalings_create(const struct tally *tally, const struct profile *profile,
+                                double hertz, struct pace pace);
