@@ -92,9 +92,11 @@ static void note_assumption(struct profile *profile, const struct fit *fit)
                                                                : "";
     g_autofree char *why = cpu ? g_strdup_printf("There is no model by the name of %s", cpu)
                                : g_strdup("The file does not name its CPU");
-    profile_note(profile, "model_assumed",
-                 "%s. Assumed: %s%s, which fits it best. --cpu names another.", why, fit->title,
-                 smt);
+    profile_note(profile, "model_assumed", "%s. Assumed: %s%s, %s", why, fit->title, smt,
+                 fit->confirmed ? "whose formulas give the results printed. --cpu names another."
+                 : fit->nodes   ? "which has these events. Other CPUs have them too, with other "
+                                  "formulas: name yours with --cpu."
+                                : "which fits best. --cpu names another.");
 }
 
 void choose_model(struct profile *profile, const struct import_options *options)

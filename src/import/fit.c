@@ -1,5 +1,6 @@
 #include "import/fit.h"
 
+#include "base/embedded.h"
 #include "import/stat_names.h"
 #include "import/words.h"
 #include "metrics/evaluator.h"
@@ -12,8 +13,8 @@
 /* Of models that fit equally, the first here wins: the generic, then the most widespread. */
 static const char *const preferred[] = {
     "generic", "generic-topdown", "generic-hybrid", "skylake",
-    "icelake", "sapphirerapids",  "alderlake",      "zen4",
-    "zen3",    "pmuv3",           "neoverse-n1",    "neoverse-v2",
+    "icelake", "sapphirerapids",  "gracemont", "alderlake", "zen4",
+    "zen3",    "pmuv3",           "neoverse-n1", "neoverse-v2", "neoverse-v3",
     NULL};
 
 static bool is_whole_run(const struct reported *reported)
@@ -70,14 +71,16 @@ static unsigned compare_results(struct evaluator *evaluator, const struct profil
     unsigned results = 0;
     for (unsigned i = 0; i < profile->reported->len; i++) {
         const struct reported *reported = &g_array_index(profile->reported, struct reported, i);
-        if (!is_whole_run(reported) || text_mentions(reported->metric, "ghz|ipc|cpi"))
+        if (!is_whole_run(reported) || text_mentions(reported->metric, "ghz|ipc|cpi|_per_|_rate|_idle|pki"))
             continue;
         const struct metric *metric = model_find_metric(evaluator->model, reported->metric);
         results++;
         fit->known += metric != NULL;
-        if (metric && metric->role == METRIC_NODE)
-            fit->misfit +=
-                fmax(0, fabs(computed(evaluator, metric) - reported->value) - reported->resolution);
+        if (!metric || metric->role != METRIC_NODE || isnan(computed(evaluator, metric)))
+            continue;
+        double excess = fabs(computed(evaluator, metric) - reported->value) - reported->resolution;
+        fit->misfit += fmax(0, excess);
+        fit->confirmed |= excess < SAME_FIT && reported->value > 0.02;
     }
     return results;
 }
@@ -111,11 +114,20 @@ static double width_misfit(const struct evaluator *evaluator)
     return width ? fmax(0, ratio / g_ascii_strtod(width, NULL) - 1.05) : 0;
 }
 
-/* False if the model is no candidate. *@perfect_ret says that none could fit better. */
-static bool assess(struct profile *profile, const char *name, struct fit *fit, bool *perfect_ret)
+static unsigned count_nodes(struct evaluator *evaluator)
+{
+    unsigned nodes = 0;
+    for (unsigned i = 0; i < evaluator->model->metrics->len; i++) {
+        const struct metric *metric = evaluator->model->metrics->pdata[i];
+        nodes += metric->role == METRIC_NODE && !isnan(computed(evaluator, metric));
+    }
+    return nodes;
+}
+
+static bool assess(struct profile *profile, const char *name, struct fit *fit)
 {
     g_autoptr(model) model = model_load(name, NULL);
-    if (!model || !model->parts != !fit_names_pmus(profile))
+    if (!model)
         return false;
     g_autoptr(evaluator) evaluator = evaluator_create(model, profile->facts);
     *fit = (struct fit){profile_text(profile, model->name),
@@ -125,31 +137,57 @@ static bool assess(struct profile *profile, const char *name, struct fit *fit, b
     if (fit->from_counts)
         fit->misfit += imbalance(evaluator) + width_misfit(evaluator);
     fit->reads_smt = model_find_event(model, "CPU_CLK_UNHALTED.THREAD_ANY");
-    *perfect_ret = fit->known == most && fit->misfit <= SAME_FIT;
+    fit->nodes = count_nodes(evaluator);
+fit->perfect = fit->known == most && fit->misfit <= SAME_FIT;
     return true;
 }
 
-static GStrv candidates(void)
+/* Loading a model takes a millisecond or two, so those that cannot win are told by their file. */
+static bool is_hybrid(const char *name)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)preferred);
-    g_auto(GStrv) names = model_names("cpu");
-    for (char **name = names; *name; name++)
-        if (!g_strv_contains(preferred, *name))
-            g_strv_builder_add(builder, *name);
-    return g_strv_builder_end(builder);
+    g_autofree char *path = g_strdup_printf("models/cpu/%s.ini", name);
+    return strstr(embedded_text(path) ?: "", "\nparts=");
+}
+
+static int vendor_of(const char *name)
+{
+    return text_mentions(name, "zen") + 2 * text_mentions(name, "neoverse|cortex|pmuv3") +
+           4 * text_mentions(name, "generic");
+}
+
+/* A model lists only the events that its formulas read, so knowing one more proves little. */
+static bool is_better(const struct fit *fit, const struct fit *best)
+{
+    double margin = vendor_of(fit->name) == vendor_of(best->name) ? fmax(1, best->known / 20) : 0;
+    if (fabs(fit->known - best->known) > margin)
+        return fit->known > best->known;
+    return fit->misfit < best->misfit - SAME_FIT ||
+           (fit->known > best->known && fit->nodes > best->nodes &&
+            fit->misfit < best->misfit + SAME_FIT);
+}
+
+/* True once the best cannot be bettered. */
+static bool consider(struct profile *profile, const char *name, bool hybrid, struct fit *best)
+{
+    struct fit fit;
+    if (is_hybrid(name) != hybrid || !assess(profile, name, &fit))
+        return false;
+    if (!best->name || is_better(&fit, best))
+        *best = fit;
+    return best->perfect;
 }
 
 struct fit fit_best_model(struct profile *profile)
 {
-    struct fit best = {0}, fit;
-    bool perfect = false;
-    g_auto(GStrv) names = candidates();
-    for (char **name = names; *name && !perfect; name++) {
-        if (assess(profile, *name, &fit, &perfect) &&
-            (!best.name || fit.known > best.known ||
-             (fit.known == best.known && fit.misfit < best.misfit - SAME_FIT)))
-            best = fit;
-    }
+    struct fit best = {0};
+    bool hybrid = fit_names_pmus(profile);
+    for (const char *const *name = preferred; *name; name++)
+        if (consider(profile, *name, hybrid, &best))
+            return best;
+    g_auto(GStrv) names = model_names("cpu");
+    for (char **name = names; *name; name++)
+        if (!g_strv_contains(preferred, *name) && vendor_of(*name) == vendor_of(best.name) &&
+            consider(profile, *name, hybrid, &best))
+            break;
     return best;
 }

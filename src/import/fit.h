@@ -6,9 +6,12 @@
 
 struct fit {
     const char *name, *title; /* belong to the profile */
-    unsigned known;           /* events and results */
+    double known;   /* how many events and results */
+    unsigned nodes; /* of the tree, that it computes */
     double misfit;
-    bool from_counts; /* it computes more from the counts than the generic model does */
+    bool perfect;   /* it knows them all, and agrees */
+    bool confirmed; /* it reproduces a printed result */
+    bool from_counts; /* it knows events that the generic model does not */
     bool reads_smt;
 };
 

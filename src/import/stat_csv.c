@@ -10,13 +10,14 @@
 #include "import/stat_run.h"
 #include "import/words.h"
 
-#define SEPARATORS ";\t|, @~"
+#define SEPARATORS ";\t|, @~:"
 
 /* A line's fields, and how many of them have been read. */
 struct record {
     struct fields fields;
     char separator;
     unsigned next;
+    bool has_unit; /* the field is there, if only empty */
     bool complete; /* it goes on to the time counted */
 };
 
@@ -137,10 +138,13 @@ static void take_event(struct record *record, struct stat_row *row)
     if (!*unit || (g_ascii_isalpha(*peek(record, 1)) &&
                    stat_event_likeness(unit, strlen(unit)) <= MAY_BE_EVENT && !strchr(unit, '='))) {
         row->unit = *unit ? unit : NULL;
+        record->has_unit = true;
         record->next++;
     }
     while (record->separator == ',' && has_open_terms(peek(record, 0)) && *peek(record, 1))
         fields_join(&record->fields, record->next, ',');
+    while (record->separator == ':' && g_ascii_isalpha(*peek(record, 1)))
+        fields_join(&record->fields, record->next, ':');
     row->event = take(record);
     if (!g_ascii_isdigit(*peek(record, 0)) && g_ascii_isdigit(*peek(record, 1))) {
         const char *cgroup = take(record);
@@ -168,7 +172,25 @@ static void split(struct record *record, const char *line)
     fields_split(&record->fields, record->separator == ' ' ? word_skip_blanks(line) : line,
                  record->separator);
     record->next = 0;
-    record->complete = false;
+    record->has_unit = record->complete = false; }
+
+static bool has_more(struct record *record)
+{
+    while (record->next < record->fields.count && !*peek(record, 0))
+        record->next++;
+    return record->next < record->fields.count;
+}
+
+/* Whether some field names an event and the next holds its running time, whatever the rest hold. */
+static bool names_event(const struct record *record)
+{
+    for (unsigned i = 1; i + 2 < record->fields.count; i++) {
+        const char *field = record->fields.at[i];
+        if (is_digits(record->fields.at[i + 1]) && record->separator != ' ' &&
+            stat_event_likeness(field, strlen(field)) == KNOWN_EVENT)
+            return true;
+    }
+    return false;
 }
 
 /* False if the record is no row of perf's. */
@@ -176,12 +198,10 @@ static bool take_row(struct record *record, struct stat_row *row)
 {
     take_keys(record, false, row);
     if (!*peek(record, 0)) {
-        while (record->next < record->fields.count && !*peek(record, 0))
-            record->next++;
-        if (g_ascii_isalpha(*peek(record, 0)))
+        if (has_more(record) && g_ascii_isalpha(*peek(record, 0)))
             row->group = take(record);
         take_result(record, row);
-        return row->group || row->value;
+        return (row->group || row->value) && !names_event(record);
     }
     take_event(record, row);
     take_running(record, row);
@@ -196,13 +216,12 @@ static enum event_likeness likeness(const struct stat_row *row)
 
 static bool is_sure_row(const struct record *record, const struct stat_row *row)
 {
-    if (!row->event || !is_count(row->count) ||
-        (*row->count != '<' && strchr(row->count, ' ') &&
-         strpbrk(row->count, "#abcdfghijklmnopqrstuvwxyz")))
+    struct number count;
+    if (!row->event || !(*row->count == '<' || number_parse(row->count, &count)))
         return false;
     if (record->complete)
-        return likeness(row) >= (row->unit ? LIKE_EVENT : MAY_BE_EVENT) && !strchr(row->event, '#');
-    return record->separator != ' ' && record->separator != '\t' && likeness(row) == KNOWN_EVENT &&
+        return likeness(row) >= LIKE_EVENT || (record->has_unit && !row->unit);
+    return !strchr(" \t:", record->separator) && likeness(row) == KNOWN_EVENT &&
            !strchr(row->event, ' ');
 }
 
@@ -220,7 +239,7 @@ static enum claim find_separator(struct record *record, const char *line)
         if (!strchr(line, record->separator = *separator))
             continue;
         split(record, line);
-        if (take_row(record, &row) && is_sure_row(record, &row))
+        if ((take_row(record, &row) && is_sure_row(record, &row)) || names_event(record))
             return CLAIM_SURE;
     }
     record->separator = fields_separator(line);
@@ -253,21 +272,23 @@ static bool read_results(struct stat_run *run, struct record *record, const char
     return true;
 }
 
+/* *@complete says whether earlier rows went on to the time counted, as all but old releases' do. */
 static bool read_counts(struct stat_run *run, struct record *record, bool *complete, GError **error)
 {
     struct stat_row row = STAT_ROW_INIT;
     bool is_row = take_row(record, &row);
-    if (row.count && !record->complete) {
-        bool known = is_row && likeness(&row) >= LIKE_EVENT && !strchr(row.event, ' ');
-        if ((*complete && known && is_count(row.count)) ||
-            (run->lines.unended && is_count(row.count) && (*complete || !is_row)))
-            return fail_at(&run->lines, error,
-                           "the row is cut off: expected a count, a unit, an event, and the time "
-                           "and percentage counted");
-        is_row = known && is_count(row.count);
+    if (is_row && (!row.event || (record->complete && is_sure_row(record, &row)))) {
+        *complete |= record->complete;
+        return stat_run_add(run, &row, error);
     }
-    *complete |= record->complete && is_row;
-    return !is_row || stat_run_add(run, &row, error);
+    bool counts = row.count && is_count(row.count);
+    bool likely = is_row && counts && likeness(&row) >= LIKE_EVENT && !strchr(row.event, ' ');
+    bool cut = run->lines.unended && (counts || !isnan(row.time)) && *complete;
+    if (cut || names_event(record) || (likely && (*complete || has_more(record))))
+        return fail_at(&run->lines, error,
+                       "%sexpected a count, its unit, the event, and the time and percentage "
+                       "counted", cut ? "the file is cut off: " : "");
+    return !likely || stat_run_add(run, &row, error);
 }
 
 static bool read_csv(const struct input *input, struct profile *profile, GError **error)

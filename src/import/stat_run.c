@@ -3,6 +3,8 @@
 #include "import/stat_names.h"
 #include "import/words.h"
 
+#define CPUID_LINE "Using CPUID "
+
 /* One event on one CPU in the current interval. perf prints an event again for each group that it
  * is in, and each is an estimate of the same count, so they are averaged. */
 struct slot {
@@ -46,11 +48,22 @@ void stat_run_begin(struct stat_run *run)
     }
 }
 
+/* perf stat -v prints it, in old releases without the stepping. */
+static void take_identity(struct profile *profile, const char *text)
+{
+    g_autofree char *identity = g_strndup(text, word_length(text));
+    g_auto(GStrv) parts = g_strsplit(identity, "-", 0);
+    g_autofree char *whole = g_strconcat(identity, g_strv_length(parts) == 3 ? "-0" : "", NULL);
+    profile_set_fact(profile, "cpu_identity", whole);
+}
+
 char *stat_run_line(struct stat_run *run)
 {
     char *line = run->ended ? NULL : lines_next(&run->lines);
     if (line && *line == '#' && g_str_has_prefix(line, "# started on"))
         stat_run_begin(run);
+    if (line && *line == 'U' && g_str_has_prefix(line, CPUID_LINE))
+        take_identity(run->profile, line + strlen(CPUID_LINE));
     return run->ended ? NULL : line;
 }
 
@@ -235,6 +248,16 @@ static void take_seconds(const struct profile *profile, const char *name, double
     }
 }
 
+/* CSV and JSON have no heading to say so. perf's default events have cpu-clock only with -a. */
+static bool is_system_wide(const struct profile *profile)
+{
+    if (profile->threads->len > 1 && cpu_label_length(PROFILE_THREAD(profile, 1)->name ?: ""))
+        return true;
+    return !profile->command->len && profile_find_event(profile, "cpu-clock") &&
+           profile_find_event(profile, "cpu-migrations") &&
+           !profile_find_event(profile, "task-clock");
+}
+
 bool stat_run_finish(struct stat_run *run, GError **error)
 {
     struct profile *profile = run->profile;
@@ -252,7 +275,7 @@ bool stat_run_finish(struct stat_run *run, GError **error)
     breakdown_finish(&run->breakdown);
     take_seconds(profile, "user_time", &profile->user_seconds);
     take_seconds(profile, "system_time", &profile->kernel_seconds);
-    if (profile->threads->len > 1 && cpu_label_length(PROFILE_THREAD(profile, 1)->name))
+    if (is_system_wide(profile))
         profile_set_number(profile, "system_wide", 1);
     return true;
 }

@@ -193,7 +193,9 @@ static enum claim claim_report(char *line)
     if (word_among(word_skip_blanks(line), "vtune:|amplxe:") ||
         text_mentions(line, "% of Pipeline Slots|% of Clockticks|Collection and Platform Info|"
                             "Hardware Event Count|Hierarchy Level"))
-        return strpbrk(line, "$=") ? CLAIM_MAYBE : CLAIM_SURE;
+        return strchr(line, '$') ? CLAIM_MAYBE : CLAIM_SURE;
+    if (vtune_has_titles(line) && text_mentions(line, "Function (Full)|Start Address|Bound(%)"))
+        return CLAIM_SURE;
     return vtune_has_titles(line) ||
                    text_mentions(line,
                                  "Bound:|Retiring:|Clockticks:|CPI Rate:|Utilized:|Top Hotspots")

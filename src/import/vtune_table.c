@@ -230,6 +230,9 @@ static bool read_amount(struct vtune_table *table, int column, enum vtune_kind k
     const char *text = fields_get(&table->fields, column);
     if (!vtune_number(table->reader, text, kind, &number, error))
         return false;
+    if (isnan(number.value) && *text)
+        profile_note(table->reader->profile, "missing_cells",
+                     "Some of the table's counts or times are not numbers, and the totals lack them.");
     *value_ret = isnan(number.value) ? 0 : number.value;
     return *value_ret >= 0 || fail_at(&table->reader->lines, error,
                                       "expected a count or a time, not the negative %s", text);
@@ -328,6 +331,8 @@ static unsigned count_filled(const struct fields *fields, unsigned from)
 static bool is_foreign(const struct vtune_table *table, const char *line)
 {
     const struct fields *fields = &table->fields;
+    if (!strpbrk(line, DIGITS))
+        return true;
     if (table->reader->levelled)
         return fields->count != table->quantities->len ||
                (fields->count > 3 && !count_filled(fields, 3));
