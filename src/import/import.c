@@ -8,7 +8,7 @@
 #include "profile/store.h"
 
 /* How far into a file its first row may lie, below a program's own output. */
-enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 16 << 10 };
+enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 64 << 10 };
 
 /* The first that recognises a file, or claims a line, reads it: the more particular come first. */
 static const struct importer *const importers[] = {

@@ -164,7 +164,8 @@ static bool read_row(struct reader *reader, char *line, GError **error)
         read_titles(reader, line);
         return true;
     }
-    bool aligned = strstr(line, "  ") || strchr(line, '\t');
+    bool elapsed = strstr(line, "seconds time elapsed");
+    bool aligned = strstr(line, "   ") || strchr(line, '\t');
     struct stat_row row;
     enum stat_line kind = stat_line_split(line, &row);
     if (reader->closed && kind == LINE_CERTAIN && aligned)
@@ -230,9 +231,9 @@ static enum claim claim_text(char *line)
     if (kind == LINE_CERTAIN && (aligned || row.value))
         return CLAIM_SURE;
     bool result = kind == LINE_CONTINUES && row.value && stat_has_result_titles(row.description);
-    return kind == LINE_CERTAIN || (kind == LINE_LIKELY && aligned) || titles || result
-               ? CLAIM_MAYBE
-               : CLAIM_NONE;
+    /* wc and du print a number and a name too, but close together. */
+    bool spaced = kind == LINE_LIKELY && row.event > row.count + strlen(row.count) + 2;
+    return kind == LINE_CERTAIN || spaced || titles || result || elapsed ? CLAIM_MAYBE : CLAIM_NONE;
 }
 
 const struct importer stat_text_importer = {"perf stat", .claim = claim_text, .read = read_text};

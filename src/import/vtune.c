@@ -77,6 +77,14 @@ struct vtune_quantity vtune_quantity(struct vtune *reader, const char *name, boo
     return (struct vtune_quantity){kind, profile_text(reader->profile, name)};
 }
 
+struct vtune_quantity vtune_part(struct vtune *reader, const char *name, const char *pmu)
+{
+    if (!text_among(name, "Clockticks|Instructions Retired"))
+        return (struct vtune_quantity){VTUNE_IGNORED};
+    g_autofree char *event = g_strdup_printf("%s/%s/", pmu, name);
+    return (struct vtune_quantity){VTUNE_COUNT, profile_text(reader->profile, event), pmu};
+}
+
 bool vtune_number(struct vtune *reader, const char *text, enum vtune_kind kind,
                   struct number *number_ret, GError **error)
 {

@@ -42,6 +42,9 @@ bool vtune_is_tree_top(const char *name);
 /** The quantity that a line's or a column's @name stands for. */
 struct vtune_quantity vtune_quantity(struct vtune *reader, const char *name, bool in_tree);
 
+/** The quantity for one core type's part of the count @name, such as cpu_atom/Clockticks/. */
+struct vtune_quantity vtune_part(struct vtune *reader, const char *name, const char *pmu);
+
 /** Reads the number that @text starts with, which may have a unit; seconds come in seconds. The
  * value is NAN for a blank or "N/A". */
 bool vtune_number(struct vtune *reader, const char *text, enum vtune_kind kind,

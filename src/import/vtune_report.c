@@ -9,6 +9,11 @@
 
 enum { NOWHERE = INT_MAX };
 
+struct part {
+    const char *event;
+    double count;
+};
+
 struct summary {
     struct vtune *reader;
     char separator; /* of its CSV form */
@@ -17,6 +22,8 @@ struct summary {
     int pmu_depth, tree_depth;
     bool in_cpu; /* "Name" and "Frequency" are the processor's */
     double average_hz;
+    const char *count; /* the last one, which lines named by a core type break down */
+    GArray *parts;     /* of struct part */
 };
 
 /* Takes off "vtune: Executing actions 75 % Generating a report", which shares a line with the
@@ -85,15 +92,39 @@ static void follow_sections(struct summary *summary, int depth, const char *name
         summary->tree_depth = vtune_is_tree_top(name) ? depth : NOWHERE;
 }
 
+static bool read_part(struct summary *summary, const char *pmu, const char *value, GError **error)
+{
+    struct vtune_quantity part = vtune_part(summary->reader, summary->count ?: "", pmu);
+    struct number count;
+    if (part.kind != VTUNE_COUNT)
+        return true;
+    if (!vtune_number(summary->reader, value, part.kind, &count, error))
+        return false;
+    g_array_append_vals(summary->parts, &(struct part){part.name, count.value}, 1);
+    return true;
+}
+
+/* They share out the time, where each core type has a tree of its own. */
+static void add_parts(struct summary *summary)
+{
+    for (unsigned i = 0; summary->reader->printed.several_pmus && i < summary->parts->len; i++) {
+        struct part part = g_array_index(summary->parts, struct part, i);
+        vtune_state_total(summary->reader, part.event, part.count);
+    }
+}
+
 static bool read_value(struct summary *summary, int depth, const char *name, const char *value,
                        GError **error)
 {
     struct vtune *reader = summary->reader;
     follow_sections(summary, depth, name);
-    if (read_platform(summary, name, value) || !g_ascii_isdigit(*value) || vtune_core_type(name))
+    if (read_platform(summary, name, value) || !g_ascii_isdigit(*value) )
         return true;
+    if (vtune_core_type(name))
+        return read_part(summary, summary->pmu, value, error);
     struct vtune_quantity quantity = vtune_quantity(reader, name, summary->tree_depth != NOWHERE);
     quantity.pmu = summary->pmu;
+ summary->count = quantity.name;
     bool elapsed = text_among(name, "Elapsed Time");
     if (quantity.kind >= VTUNE_RATIO)
         return vtune_add_result(reader, &quantity, value, (struct printed_row){.weight = 1}, error);
@@ -158,7 +189,8 @@ static bool read_report(const struct input *input, struct profile *profile, GErr
 {
     __attribute__((cleanup(vtune_deinit))) struct vtune reader;
     vtune_init(&reader, input, profile);
-    struct summary summary = {&reader, .tree_depth = NOWHERE};
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct part));
+ struct summary summary = {&reader, .tree_depth = NOWHERE, .parts = parts};
     g_autoptr(vtune_table) table = NULL;
     for (char *line; (line = lines_next(&reader.lines));) {
         if (reader.lines.too_long)
@@ -183,8 +215,8 @@ static bool read_report(const struct input *input, struct profile *profile, GErr
         if (row == VTUNE_ROW_FOREIGN && !read_line(&summary, line, error))
             return false;
     }
-    derive_cpu_time(&summary);
-    return vtune_finish(&reader, error);
+    add_parts(&summary);
+derive_cpu_time(&summary); return vtune_finish(&reader, error);
 }
 
 static enum claim claim_report(char *line)

@@ -114,6 +114,11 @@ static struct vtune_quantity title_quantity(struct vtune *reader, char *title)
         return quantity;
 
     const char *pmu = vtune_core_type(title);
+    char *last = strrchr(title, ':');
+    if (last && vtune_core_type(last)) {
+        *last = '\0';
+        return vtune_part(reader, title, pmu);
+    }
     bool in_tree = false;
     char *leaf = title;
     for (char *colon; (colon = strchr(leaf, ':')); leaf = word_skip_blanks(colon + 1)) {
@@ -122,7 +127,7 @@ static struct vtune_quantity title_quantity(struct vtune *reader, char *title)
     }
     quantity = vtune_quantity(reader, leaf, in_tree);
     bool is_part = pmu && (quantity.kind == VTUNE_COUNT || quantity.kind == VTUNE_CPU_TIME);
-    if (is_part || vtune_core_type(leaf) || (percent && quantity.kind == VTUNE_CPU_TIME))
+    if (is_part || (percent && quantity.kind == VTUNE_CPU_TIME))
         quantity.kind = VTUNE_IGNORED;
     quantity.pmu = pmu;
     quantity.percent = percent;
@@ -280,8 +285,36 @@ static bool read_count(struct vtune_table *table, unsigned column, struct where 
     struct amount amount = {quantity->kind == VTUNE_CPU_TIME ? round(value * 1e9) : value};
     if (quantity->kind == VTUNE_SAMPLES)
         amount = (struct amount){.samples = fmin(value, 1e18)};
+    if (quantity->pmu)
+        table->reader->printed.bare_if_one_pmu = false;
     profile_add(table->reader->profile, vtune_event(table->reader, quantity->name), where, amount);
     return true;
+}
+
+/* A core type's shares are of its own cycles. */
+static void weigh_part(const struct vtune_table *table, const char *pmu, struct printed_row *row)
+{
+    struct number cycles;
+    for (unsigned i = 0; pmu && i < table->quantities->len; i++) {
+        const struct vtune_quantity *quantity =
+            &g_array_index(table->quantities, struct vtune_quantity, i);
+        if (quantity->kind == VTUNE_COUNT && quantity->pmu == pmu &&
+            strcasestr(quantity->name, "Clockticks") &&
+            number_parse(fields_get(&table->fields, i), &cycles)) {
+            number_settle(&cycles, NUMBER_WHOLE, 0);
+            row->weight = cycles.value;
+            return;
+        }
+    }
+}
+
+static bool read_result(struct vtune_table *table, const struct vtune_quantity *quantity,
+                        const char *text, struct printed_row row, GError **error)
+{
+    weigh_part(table, quantity->pmu, &row);
+    /* VTune prints zeroes for a core type that the row never ran on. */
+    return (quantity->pmu && row.weight == 0) ||
+           vtune_add_result(table->reader, quantity, text, row, error);
 }
 
 static bool read_quantity_row(struct vtune_table *table, GError **error)
@@ -303,7 +336,7 @@ static bool read_quantity_row(struct vtune_table *table, GError **error)
             continue;
         if (!(quantity->kind < VTUNE_RATIO
                   ? read_count(table, i, where, error)
-                  : vtune_add_result(table->reader, quantity, text, row, error)))
+                  : read_result(table, quantity, text, row, error)))
             return false;
     }
     return true;
