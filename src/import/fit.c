@@ -12,10 +12,9 @@
 
 /* Of models that fit equally, the first here wins: the generic, then the most widespread. */
 static const char *const preferred[] = {
-    "generic", "generic-topdown", "generic-hybrid", "skylake",
-    "icelake", "sapphirerapids",  "gracemont", "alderlake", "zen4",
-    "zen3",    "pmuv3",           "neoverse-n1", "neoverse-v2", "neoverse-v3",
-    NULL};
+    "generic",        "generic-topdown", "generic-hybrid", "skylake",     "icelake",
+    "sapphirerapids", "gracemont",       "alderlake",      "zen4",        "zen3",
+    "pmuv3",          "neoverse-n1",     "neoverse-v2",    "neoverse-v3", NULL};
 
 static bool is_whole_run(const struct reported *reported)
 {
@@ -71,7 +70,8 @@ static unsigned compare_results(struct evaluator *evaluator, const struct profil
     unsigned results = 0;
     for (unsigned i = 0; i < profile->reported->len; i++) {
         const struct reported *reported = &g_array_index(profile->reported, struct reported, i);
-        if (!is_whole_run(reported) || text_mentions(reported->metric, "ghz|ipc|cpi|_per_|_rate|_idle|pki"))
+        if (!is_whole_run(reported) ||
+            text_mentions(reported->metric, "ghz|ipc|cpi|_per_|_rate|_idle|pki"))
             continue;
         const struct metric *metric = model_find_metric(evaluator->model, reported->metric);
         results++;
@@ -138,7 +138,7 @@ static bool assess(struct profile *profile, const char *name, struct fit *fit)
         fit->misfit += imbalance(evaluator) + width_misfit(evaluator);
     fit->reads_smt = model_find_event(model, "CPU_CLK_UNHALTED.THREAD_ANY");
     fit->nodes = count_nodes(evaluator);
-fit->perfect = fit->known == most && fit->misfit <= SAME_FIT;
+    fit->perfect = fit->known == most && fit->misfit <= SAME_FIT;
     return true;
 }
 

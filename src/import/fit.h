@@ -6,11 +6,11 @@
 
 struct fit {
     const char *name, *title; /* belong to the profile */
-    double known;   /* how many events and results */
-    unsigned nodes; /* of the tree, that it computes */
+    double known;             /* how many events and results */
+    unsigned nodes;           /* of the tree, that it computes */
     double misfit;
-    bool perfect;   /* it knows them all, and agrees */
-    bool confirmed; /* it reproduces a printed result */
+    bool perfect;     /* it knows them all, and agrees */
+    bool confirmed;   /* it reproduces a printed result */
     bool from_counts; /* it knows events that the generic model does not */
     bool reads_smt;
 };

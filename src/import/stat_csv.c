@@ -172,7 +172,8 @@ static void split(struct record *record, const char *line)
     fields_split(&record->fields, record->separator == ' ' ? word_skip_blanks(line) : line,
                  record->separator);
     record->next = 0;
-    record->has_unit = record->complete = false; }
+    record->has_unit = record->complete = false;
+}
 
 static bool has_more(struct record *record)
 {
@@ -287,7 +288,8 @@ static bool read_counts(struct stat_run *run, struct record *record, bool *compl
     if (cut || names_event(record) || (likely && (*complete || has_more(record))))
         return fail_at(&run->lines, error,
                        "%sexpected a count, its unit, the event, and the time and percentage "
-                       "counted", cut ? "the file is cut off: " : "");
+                       "counted",
+                       cut ? "the file is cut off: " : "");
     return !likely || stat_run_add(run, &row, error);
 }
 

@@ -164,7 +164,7 @@ static bool read_row(struct reader *reader, char *line, GError **error)
         read_titles(reader, line);
         return true;
     }
-    bool elapsed = strstr(line, "seconds time elapsed");
+
     bool aligned = strstr(line, "   ") || strchr(line, '\t');
     struct stat_row row;
     enum stat_line kind = stat_line_split(line, &row);
@@ -224,6 +224,7 @@ static enum claim claim_text(char *line)
     text_plain_blanks(line);
     if (has_heading(line))
         return CLAIM_SURE;
+    bool elapsed = strstr(line, "seconds time elapsed");
     bool titles = stat_has_result_titles(line) && !strpbrk(line, ".,;:") && strstr(line, "  ");
     bool aligned = strstr(line, "   ") || strchr(line, '\t');
     struct stat_row row;

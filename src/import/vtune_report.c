@@ -118,13 +118,13 @@ static bool read_value(struct summary *summary, int depth, const char *name, con
 {
     struct vtune *reader = summary->reader;
     follow_sections(summary, depth, name);
-    if (read_platform(summary, name, value) || !g_ascii_isdigit(*value) )
+    if (read_platform(summary, name, value) || !g_ascii_isdigit(*value))
         return true;
     if (vtune_core_type(name))
         return read_part(summary, summary->pmu, value, error);
     struct vtune_quantity quantity = vtune_quantity(reader, name, summary->tree_depth != NOWHERE);
     quantity.pmu = summary->pmu;
- summary->count = quantity.name;
+    summary->count = quantity.name;
     bool elapsed = text_among(name, "Elapsed Time");
     if (quantity.kind >= VTUNE_RATIO)
         return vtune_add_result(reader, &quantity, value, (struct printed_row){.weight = 1}, error);
@@ -190,7 +190,7 @@ static bool read_report(const struct input *input, struct profile *profile, GErr
     __attribute__((cleanup(vtune_deinit))) struct vtune reader;
     vtune_init(&reader, input, profile);
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct part));
- struct summary summary = {&reader, .tree_depth = NOWHERE, .parts = parts};
+    struct summary summary = {&reader, .tree_depth = NOWHERE, .parts = parts};
     g_autoptr(vtune_table) table = NULL;
     for (char *line; (line = lines_next(&reader.lines));) {
         if (reader.lines.too_long)
@@ -216,7 +216,8 @@ static bool read_report(const struct input *input, struct profile *profile, GErr
             return false;
     }
     add_parts(&summary);
-derive_cpu_time(&summary); return vtune_finish(&reader, error);
+    derive_cpu_time(&summary);
+    return vtune_finish(&reader, error);
 }
 
 static enum claim claim_report(char *line)

@@ -236,8 +236,9 @@ static bool read_amount(struct vtune_table *table, int column, enum vtune_kind k
     if (!vtune_number(table->reader, text, kind, &number, error))
         return false;
     if (isnan(number.value) && *text)
-        profile_note(table->reader->profile, "missing_cells",
-                     "Some of the table's counts or times are not numbers, and the totals lack them.");
+        profile_note(
+            table->reader->profile, "missing_cells",
+            "Some of the table's counts or times are not numbers, and the totals lack them.");
     *value_ret = isnan(number.value) ? 0 : number.value;
     return *value_ret >= 0 || fail_at(&table->reader->lines, error,
                                       "expected a count or a time, not the negative %s", text);
@@ -334,9 +335,8 @@ static bool read_quantity_row(struct vtune_table *table, GError **error)
         if (quantity->kind == VTUNE_IGNORED ||
             (quantity->kind == VTUNE_OTHER && !g_ascii_isdigit(*text)))
             continue;
-        if (!(quantity->kind < VTUNE_RATIO
-                  ? read_count(table, i, where, error)
-                  : read_result(table, quantity, text, row, error)))
+        if (!(quantity->kind < VTUNE_RATIO ? read_count(table, i, where, error)
+                                           : read_result(table, quantity, text, row, error)))
             return false;
     }
     return true;
