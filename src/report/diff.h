@@ -66,6 +66,11 @@ const struct metric *diff_metric(const struct analysis *analysis, const char *id
 /** The run's time called @id, such as "wall_seconds", in *@seconds_ret; false if there is none. */
 bool diff_time(const struct analysis *analysis, const char *id, double *seconds_ret);
 
+/** "slower", "noise", "not compared" and so on. */
+const char *diff_verdict_word(const struct change *change);
+/** The cause that accounts for most of the change in a function that both sides have, or NULL. */
+const char *diff_main_cause(const struct diff *diff, const struct change *change);
+
 /** The answer in one sentence. */
 char *diff_headline(const struct diff *diff);
 void diff_text(const struct diff *diff, const struct view *view, GString *out);

@@ -113,7 +113,7 @@ static void add_columns(struct grid *grid, const char *title, const char *of_val
     grid_column(grid, "", GRID_OPTIONAL);
 }
 
-static const char *verdict_word(const struct change *change)
+const char *diff_verdict_word(const struct change *change)
 {
     bool timed = !isnan(change_seconds(change));
     switch (change->verdict) {
@@ -151,7 +151,7 @@ static void add_change(struct grid *grid, const struct change *change, double wh
     grid_format(grid, "%s%s", seconds > 0 && figure_shows(seconds, whole) ? "+" : "",
                 figure_seconds(seconds, whole).text);
     grid_style(grid, real ? colour : STYLE_DIM);
-    grid_text(grid, verdict_word(change));
+    grid_text(grid, diff_verdict_word(change));
     grid_style(grid, real ? colour : STYLE_DIM);
     grid_format(grid, isnan(seconds) ? "" : "± %s", figure_seconds(change->noise, whole).text);
     grid_style(grid, STYLE_DIM);
@@ -195,8 +195,7 @@ static void write_causes(const struct diff *diff, const struct view *view, GStri
     grid_write(grid, &view->terminal, out);
 }
 
-/* The cause that accounts for most of a function's change, or NULL. */
-static const char *main_cause(const struct diff *diff, const struct change *change)
+const char *diff_main_cause(const struct diff *diff, const struct change *change)
 {
     struct causes causes[SIDES];
     for (enum side side = OLD; side < SIDES; side++) {
@@ -220,7 +219,7 @@ static void add_remark(struct grid *grid, const struct diff *diff, const struct 
     if (!change->rows[OLD] || !change->rows[NEW]) {
         grid_text(grid, change->rows[OLD] ? "only in old" : "only in new");
     } else if (change_is_real(change) && diff->deepest) {
-        const char *cause = main_cause(diff, change);
+        const char *cause = diff_main_cause(diff, change);
         grid_format(grid, cause ? "mostly %s" : "", cause);
     }
 }

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "metrics/quantity.h"
 #include "profile/runs.h"
 #include "report/sample.h"
 
@@ -49,6 +50,55 @@ char *report_command(const struct profile *profile)
         g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
         g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
     }
+    return g_string_free(line, false);
+}
+
+/* Which numbers are measured, modelled or reported. */
+static char *describe_method(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    const char *engine = profile->engine ? profile->engine : "timer";
+    double bursts = profile_number(profile, "bursts");
+    if (g_str_equal(engine, "replay") && bursts >= 1 && !profile->runs->len)
+        return g_strdup_printf("times are measured, causes are modelled from %s replayed burst%s",
+                               quantity_number(bursts).text, bursts == 1 ? "" : "s");
+    if (g_str_equal(engine, "replay"))
+        return g_strdup("times are measured, causes are modelled from replayed bursts");
+    if (g_str_equal(engine, "timer"))
+        return g_strdup("times are measured, causes are not known");
+    if (!profile_is_import(profile))
+        return g_strdup("measured with counters");
+    bool measured = false, reported = false;
+    const struct model *model = report->analysis->model;
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct result *result = row_result(&report->analysis->total, MODEL_METRIC(model, i));
+        measured |= !isnan(result->value) && result->formula;
+        reported |= !isnan(result->value) && !result->formula;
+    }
+    return g_strdup_printf("read from %s%s", engine,
+                           measured && reported
+                               ? "; metrics computed from its counts, or as reported"
+                           : measured               ? "; metrics computed from its counts"
+                           : profile->reported->len ? "; metrics as it reported them"
+                                                    : "");
+}
+
+char *report_method(const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    const char *machine = profile_fact(profile, "cpu");
+    if (!machine && g_strcmp0(profile->engine, "replay") != 0)
+        machine = model_setting(report->analysis->model, "title");
+    GString *line = g_string_new(machine ? machine : profile->core);
+    if (machine && profile->core)
+        g_string_append_printf(line, " (%s)", profile->core);
+    g_autofree char *method = describe_method(report);
+    if (!line->len)
+        method[0] = g_ascii_toupper(method[0]);
+    g_string_append_printf(line, "%s%s", line->len ? ": " : "", method);
+    if (profile->runs->len > 1)
+        g_string_append_printf(line, report->balance ? "; sum of %s ranks" : "; mean of %s runs",
+                               quantity_number(profile->runs->len).text);
     return g_string_free(line, false);
 }
 

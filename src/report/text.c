@@ -1,7 +1,6 @@
 /* The text report: what ran and how it was measured, the answer, the evidence, what to try. */
 #include "report/text.h"
 
-#include "profile/runs.h"
 #include "report/figure.h"
 
 #include <math.h>
@@ -72,53 +71,10 @@ static void write_times(const struct report *report, GString *out)
         terminal_end_line(out);
 }
 
-/* Which numbers are measured, modelled or reported. */
-static char *describe_method(const struct report *report)
-{
-    const struct profile *profile = report->profile;
-    const char *engine = profile->engine ? profile->engine : "timer";
-    double bursts = profile_number(profile, "bursts");
-    if (g_str_equal(engine, "replay") && bursts >= 1 && !profile->runs->len)
-        return g_strdup_printf("times are measured, causes are modelled from %s replayed burst%s",
-                               quantity_number(bursts).text, bursts == 1 ? "" : "s");
-    if (g_str_equal(engine, "replay"))
-        return g_strdup("times are measured, causes are modelled from replayed bursts");
-    if (g_str_equal(engine, "timer"))
-        return g_strdup("times are measured, causes are not known");
-    if (!profile_is_import(profile))
-        return g_strdup("measured with counters");
-    bool measured = false, reported = false;
-    const struct model *model = report->analysis->model;
-    for (unsigned i = 0; i < model->metrics->len; i++) {
-        const struct result *result = row_result(&report->analysis->total, MODEL_METRIC(model, i));
-        measured |= !isnan(result->value) && result->formula;
-        reported |= !isnan(result->value) && !result->formula;
-    }
-    return g_strdup_printf("read from %s%s", engine,
-                           measured && reported
-                               ? "; metrics computed from its counts, or as reported"
-                           : measured               ? "; metrics computed from its counts"
-                           : profile->reported->len ? "; metrics as it reported them"
-                                                    : "");
-}
-
 static void write_source(const struct report *report, GString *out)
 {
-    const struct profile *profile = report->profile;
-    const char *machine = profile_fact(profile, "cpu");
-    if (!machine && g_strcmp0(profile->engine, "replay") != 0)
-        machine = model_setting(report->analysis->model, "title");
-    g_autoptr(GString) line = g_string_new(machine ? machine : profile->core);
-    if (machine && profile->core)
-        g_string_append_printf(line, " (%s)", profile->core);
-    g_autofree char *method = describe_method(report);
-    if (!line->len)
-        method[0] = g_ascii_toupper(method[0]);
-    g_string_append_printf(line, "%s%s", line->len ? ": " : "", method);
-    if (profile->runs->len > 1)
-        g_string_append_printf(line, report->balance ? "; sum of %s ranks" : "; mean of %s runs",
-                               quantity_number(profile->runs->len).text);
-    text_paragraph(out, &report->view.terminal, STYLE_DIM, "", "%s", line->str);
+    g_autofree char *method = report_method(report);
+    text_paragraph(out, &report->view.terminal, STYLE_DIM, "", "%s", method);
 }
 
 static void write_answer(const struct report *report, GString *out)
