@@ -5,6 +5,8 @@
 
 #include <linux/perf_event.h>
 
+enum { RING_BYTES = 256 << 10 }; /* enough for samples without copies of the stack */
+
 struct ring {
     int fd; /* borrowed */
     struct perf_event_mmap_page *control;

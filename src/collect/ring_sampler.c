@@ -20,7 +20,6 @@
 
 enum {
     PERIOD_NS = 1003009, /* 997 Hz, which keeps out of step with periodic work */
-    RING_BYTES = 256 << 10,
     STACK_RING_BYTES = 2 << 20,
     STACK_BYTES = 16 << 10,
 };

@@ -17,11 +17,15 @@ struct obstacle obstacle_to_perf_event(int code, enum perf_reach reach)
     if (code == EMFILE || code == ENFILE)
         return (struct obstacle){"descriptors", "there are too few file descriptors",
                                  "raise the hard limit of ulimit -n"};
-    if ((code == EPERM || code == ENOSYS) && under_seccomp())
+    long long level = kernel_number("/proc/sys/kernel/perf_event_paranoid", G_MININT);
+    if (code == ENOSYS && level == G_MININT)
+        return (struct obstacle){"kernel", "this kernel has no perf_event",
+                                 "use one built with CONFIG_PERF_EVENTS"};
+    if (code == ENOSYS || (code == EPERM && (under_seccomp() || level <= (int)reach)))
         return (struct obstacle){"seccomp", "a seccomp filter blocks perf_event_open",
-                                 "start the container with --cap-add PERFMON"};
-    long long level = kernel_number("/proc/sys/kernel/perf_event_paranoid", -1);
-    struct obstacle obstacle = {"kernel", .fix = "use a kernel built with CONFIG_PERF_EVENTS"};
+                                 "start the container with --cap-add PERFMON, or with a seccomp "
+                                 "profile that allows the call"};
+    struct obstacle obstacle = {"kernel", .fix = "it takes Linux 4.1 or later, and an online CPU"};
     if (code != EACCES && code != EPERM) {
         g_snprintf(obstacle.cause, sizeof obstacle.cause, "perf_event_open fails: %s",
                    g_strerror(code));

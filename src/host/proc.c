@@ -30,6 +30,7 @@ bool task_status_read(pid_t tid, struct task_status *status_ret)
         .tracer = atoi(after(text, "\nTracerPid:")),
         .threads = atoi(after(text, "\nThreads:")),
         .virtual_bytes = g_ascii_strtoull(after(text, "\nVmSize:"), NULL, 10) * 1024,
+        .capabilities = mask(text, "\nCapEff:"),
         .thread_pending = mask(text, "\nSigPnd:"),
         .process_pending = mask(text, "\nShdPnd:"),
         .blocked = mask(text, "\nSigBlk:"),

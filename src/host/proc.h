@@ -14,7 +14,7 @@ struct task_status {
     char state; /* as ps shows it: R, S, D, T, t, Z */
     pid_t pid, tracer;
     unsigned threads;
-    uint64_t virtual_bytes;
+    uint64_t virtual_bytes, capabilities;
     uint64_t thread_pending, process_pending, blocked, caught;
     uint64_t ignored; /* by request or by default */
 };

@@ -9,18 +9,40 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 enum { RETRY_US = 250 };
+
+#define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
 struct stop_private {
     int socket;
     struct tracer_reply reply;
 };
 
-#ifdef __x86_64__
+enum { YAMA_ONLY_ANCESTORS = 1, YAMA_ONLY_ADMINISTRATOR, YAMA_NOBODY };
 
-#define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
+static bool check_yama(const char *name, int lowest_scope, GError **error)
+{
+    long long scope = kernel_number(YAMA_SCOPE, 0);
+    struct task_status own;
+    if (scope < lowest_scope || (scope < YAMA_NOBODY && task_status_read(getpid(), &own) &&
+                                 own.capabilities >> CAP_SYS_PTRACE & 1))
+        return true;
+    return fail(error, "Yama's ptrace_scope is %lld, which forbids tracing %s; %s", scope, name,
+                scope < YAMA_NOBODY ? "run as root, or set sysctl kernel.yama.ptrace_scope=0"
+                                    : "boot with a lower kernel.yama.ptrace_scope");
+}
+
+bool stop_check_strangers(GError **error)
+{
+    return check_yama("a process that whystall did not start", YAMA_ONLY_ANCESTORS, error);
+}
+
+#ifdef __x86_64__
 
 /* A message of one byte that carries a descriptor. */
 struct parcel {
@@ -147,21 +169,29 @@ static bool check_traceable(pid_t tid, const struct task_status *status, GError 
     return true;
 }
 
-static void explain_denial(pid_t tid, const char *name, GError **error)
+/* Yama forbids the trace from @lowest_scope on. */
+static bool explain_denial(const char *name, int lowest_scope, GError **error)
 {
-    long long scope = kernel_number(YAMA_SCOPE, 0);
-    if (!process_check_access(tid, error))
-        return;
-    if (scope > 0)
-        error_set(error, 0,
-                  "Yama's ptrace_scope is %lld, which forbids tracing %s; "
-                  "run sysctl kernel.yama.ptrace_scope=0%s",
-                  scope, name, scope > 2 ? " after a reboot" : "");
-    else
-        error_set(error, 0,
-                  "ptrace of %s is denied, by seccomp or a security module; in a "
-                  "container, add --cap-add SYS_PTRACE",
-                  name);
+    return check_yama(name, lowest_scope, error) &&
+           fail(error,
+                "ptrace of %s is denied, by seccomp or a security module; in a container, add "
+                "--cap-add SYS_PTRACE",
+                name);
+}
+
+bool stop_check(GError **error)
+{
+    pid_t child = fork();
+    if (child < 0)
+        return fail_errno(error, errno, "cannot start a process");
+    if (child == 0) {
+        sleep(1);
+        _exit(0);
+    }
+    bool seized = ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0;
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    return seized || explain_denial("commands", YAMA_ONLY_ADMINISTRATOR, error);
 }
 
 static enum stop_outcome try_stop(struct tracer_request request, struct stop_private *stop,
@@ -176,18 +206,24 @@ static enum stop_outcome try_stop(struct tracer_request request, struct stop_pri
         return STOP_MISSED;
     ask(hand_to_helper, request, stop);
     /* Yama may admit only ancestors, and the helper is none. */
-    if (stop->reply.outcome == STOP_DENIED && kernel_number(YAMA_SCOPE, 0) == 1)
+    if (stop->reply.outcome == STOP_DENIED && kernel_number(YAMA_SCOPE, 0) == YAMA_ONLY_ANCESTORS)
         ask(tracer_spawn, request, stop);
     if (stop->reply.outcome != STOP_DENIED)
         return stop->reply.outcome;
     /* A thread that is ending, or that another of our stops has, is refused in the same words. */
     if (!task_status_read(request.tid, &status) || status.tracer || !status.virtual_bytes)
         return STOP_MISSED;
-    explain_denial(request.tid, status.name, error);
+    if (process_check_access(request.tid, error))
+        explain_denial(status.name, YAMA_ONLY_ANCESTORS, error);
     return STOP_DENIED;
 }
 
 #else
+
+bool stop_check(GError **error)
+{
+    return fail(error, "threads can be stopped harmlessly only on x86-64; allow perf_event");
+}
 
 void stop_prepare(void)
 {
@@ -196,7 +232,7 @@ void stop_prepare(void)
 static enum stop_outcome try_stop(G_GNUC_UNUSED struct tracer_request request,
                                   G_GNUC_UNUSED struct stop_private *stop, GError **error)
 {
-    error_set(error, 0, "threads can be stopped harmlessly only on x86-64");
+    stop_check(error);
     return STOP_DENIED;
 }
 

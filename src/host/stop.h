@@ -20,6 +20,12 @@ enum stop_outcome {
     STOP_DENIED, /* this process cannot be traced; the error gives the cause and the remedy */
 };
 
+/** Whether threads of our own children can be stopped. If not, @error gives cause and remedy. */
+bool stop_check(GError **error);
+
+/** Whether that also holds for this user's other processes. */
+bool stop_check_strangers(GError **error);
+
 /** Forks the helper that does the tracing. The first stop would, but it costs less early on. */
 void stop_prepare(void);
 

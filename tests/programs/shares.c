@@ -1,6 +1,7 @@
 /* Spends known amounts of CPU time in known places.
  *
  * Usage: shares split SECONDS   three quarters in major() and one in minor(), then as long asleep
+ *        shares major SECONDS   all in major()
  *        shares threads N       3 ms in each of N threads
  *        shares forks N         N children that exit at once
  *        shares orphan SECONDS  in a child that it does not wait for
@@ -100,6 +101,8 @@ int main(int argc, char **argv)
     double amount = atof(argv[2]);
     if (strcmp(argv[1], "split") == 0)
         split(amount);
+    else if (strcmp(argv[1], "major") == 0)
+        major(amount);
     else if (strcmp(argv[1], "threads") == 0)
         run_threads(amount);
     else if (strcmp(argv[1], "forks") == 0)
