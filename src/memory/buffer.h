@@ -1,4 +1,4 @@
-/* Memory for the probes to run over, and how much of it they may safely take. */
+/* Memory for the probes to run over. */
 #pragma once
 
 #include "base/error.h"
@@ -29,7 +29,3 @@ void buffer_touch(const struct buffer *buffer);
 
 /** The share of a touched buffer that is on huge pages. */
 double buffer_huge_share(const struct buffer *buffer);
-
-/** What this process can still take before the machine, any of its cgroups or its resource limits
- * run out. */
-size_t memory_headroom(void);

@@ -1,5 +1,6 @@
 #include "memory/calibration.h"
 
+#include "memory/allowance.h"
 #include "memory/cache.h"
 #include "memory/chase.h"
 #include "memory/kernels.h"
@@ -177,7 +178,7 @@ static void save(struct calibration *calibration)
 bool calibration_measure(struct calibration *calibration_ret, GError **error)
 {
     /* Most of the room is left to the profiled program, which may share our cgroup. */
-    size_t bytes = MIN(BUFFER_BYTES, memory_headroom() / 4 / MIB * MIB);
+    size_t bytes = MIN(BUFFER_BYTES, allowance_bytes() / 4 / MIB * MIB);
     if (bytes < SMALLEST_BUFFER)
         return fail(error, "too little memory is free to measure the caches: %zu MB are needed",
                     4 * SMALLEST_BUFFER / MIB);

@@ -121,7 +121,7 @@ double chain_time(struct chain *chain)
            (walk.steps * chain->walkers);
 }
 
-static double cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds)
+double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds)
 {
     g_autofree double *times = g_new(double, rounds);
     for (unsigned i = 0; i < rounds; i++) {
@@ -133,9 +133,9 @@ static double cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags
 
 struct dram_latency chase_dram(char *data, size_t bytes, unsigned rounds)
 {
-    double local = cold_ns(data, bytes, 1, CHAIN_PAGE_LOCAL, rounds);
-    double random = cold_ns(data, bytes, 1, 0, rounds);
-    double together = cold_ns(data, bytes, CHAIN_MAX_WALKERS, 0, rounds);
+    double local = chase_cold_ns(data, bytes, 1, CHAIN_PAGE_LOCAL, rounds);
+    double random = chase_cold_ns(data, bytes, 1, 0, rounds);
+    double together = chase_cold_ns(data, bytes, CHAIN_MAX_WALKERS, 0, rounds);
     double walk = fmax(random - local, 0) / (1 - PAGE_LOCAL_MISS_SHARE);
     return (struct dram_latency){random - walk, walk, fmax(random / together, 1)};
 }

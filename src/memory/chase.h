@@ -34,6 +34,9 @@ void chain_settle(struct chain *chain, double seconds);
 /** Nanoseconds per load, with all walkers going at once. Takes 1 to 10 ms. */
 double chain_time(struct chain *chain);
 
+/** The median chain_time() of @rounds cold chains. */
+double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds);
+
 /** What one core sees of DRAM at @data. */
 struct dram_latency {
     double ns;              /* without TLB misses */

@@ -1,0 +1,66 @@
+#include "cli/commands.h"
+
+#include "cli/common.h"
+#include "memory/calibration.h"
+#include "memory/placement.h"
+#include "report/memory.h"
+
+/** Keeps what later profiles need, and says so in the survey if that fails. */
+static void keep(struct survey *survey)
+{
+    g_autoptr(GError) error = NULL;
+    if (!placement_keep(survey, &error))
+        survey_note(survey, "not_kept", "Profiles cannot be placed on this curve: %s.",
+                    error->message);
+    /* Replay's first calibration may have run beside a program that disturbed it. */
+    struct calibration calibration;
+    if (survey->representative && !survey->quick)
+        calibration_measure(&calibration, NULL);
+}
+
+static bool write_report(const struct survey *survey, const struct options *options, GError **error)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    struct terminal terminal = cli_terminal(options, stdout);
+    if (options_format_is(options, "json"))
+        memory_json(out, survey);
+    else if (options_format_is(options, "csv"))
+        memory_csv(out, survey);
+    else
+        memory_text(out, survey, &terminal);
+    return cli_write(out, options, stdout, error);
+}
+
+int command_memory(int argc, char **argv)
+{
+    gboolean quick = false;
+    const GOptionEntry entries[] = {
+        {"quick", 0, 0, G_OPTION_ARG_NONE, &quick, "Take seconds, not half a minute: fewer points"},
+        {0},
+    };
+    const struct usage usage = {
+        .arguments = "",
+        .summary = "Measure this machine's memory: latency by size, peak bandwidth, latency under\n"
+                   "load, NUMA and core to core. Later profiles are placed on the curve.",
+        .examples = "  whystall memory --quick\n"
+                    "  whystall memory --format json --report-file memory.json",
+        .shared = OPTIONS_FORMAT,
+        .entries = entries,
+        .formats = "text|json|csv",
+    };
+    g_autoptr(GError) error = NULL;
+    AUTO_OPTIONS struct options options = {0};
+    if (!options_parse(&usage, &argc, &argv, &options, &error))
+        return cli_fail(error, EXIT_BAD_INPUT);
+    if (argc > 1) {
+        error_set(&error, 0,
+                  "memory takes no arguments, but got \"%s\"; see whystall memory --help", argv[1]);
+        return cli_fail(error, EXIT_BAD_INPUT);
+    }
+    g_autoptr(survey) survey = survey_measure(quick, terminal_progress, &error);
+    terminal_progress_end();
+    if (!survey)
+        return cli_fail(error, EXIT_BAD_INPUT);
+    keep(survey);
+    return write_report(survey, &options, &error) ? 0 : cli_fail(error, EXIT_BAD_INPUT);
+}

@@ -1,0 +1,93 @@
+#include "memory/allowance.h"
+
+#include "host/kernel.h"
+
+#include <glib.h>
+#include <math.h>
+#include <sys/resource.h>
+
+/* What is not known or not limited is NAN, which fmin() and fmax() pass over. */
+
+double labelled_number(const char *text, const char *label)
+{
+    const char *found = text ? strstr(text, label) : NULL;
+    if (!found)
+        return NAN;
+    char *end;
+    double number = g_ascii_strtod(found + strlen(label), &end);
+    return end > found + strlen(label) && number >= 0 ? number : NAN;
+}
+
+static double number_in(const char *folder, const char *name, const char *label)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *text = kernel->read_text(path);
+    return labelled_number(text, label);
+}
+
+/* These read a cgroup's files of both versions; a folder has only those of one. */
+
+static double room_in(const char *folder)
+{
+    double limit = fmin(number_in(folder, "memory.max", ""), number_in(folder, "memory.high", ""));
+    limit = fmin(limit, number_in(folder, "memory.limit_in_bytes", ""));
+    double used = fmax(number_in(folder, "memory.current", ""),
+                       number_in(folder, "memory.usage_in_bytes", ""));
+    double reclaimable = fmax(number_in(folder, "memory.stat", "\ninactive_file "),
+                              number_in(folder, "memory.stat", "\ntotal_inactive_file "));
+    return limit - fmax(used - fmax(reclaimable, 0), 0);
+}
+
+static double quota_in(const char *folder)
+{
+    return fmin(number_in(folder, "cpu.max", "") / number_in(folder, "cpu.max", " "),
+                number_in(folder, "cpu.cfs_quota_us", "") /
+                    number_in(folder, "cpu.cfs_period_us", ""));
+}
+
+/** The least in cgroup @path and its ancestors. A container sees only some of them. */
+static double least_above(const char *root, const char *path, double (*read)(const char *folder))
+{
+    g_autofree char *folder = g_build_filename("/sys/fs/cgroup", root, path, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    return fmin(read(folder), strcmp(parent, path) == 0 ? NAN : least_above(root, parent, read));
+}
+
+static double least_in_cgroups(const char *controller, double (*read)(const char *folder))
+{
+    g_autofree char *text = kernel->read_text("/proc/self/cgroup");
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    double least = NAN;
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+        if (g_strv_length(fields) < 3)
+            continue;
+        g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
+        if (!*controllers)
+            least = fmin(least, least_above("", fields[2], read));
+        else if (g_strv_contains((const char *const *)controllers, controller))
+            least = fmin(least, least_above(controller, fields[2], read));
+    }
+    return least;
+}
+
+static double room_under(int resource, const char *usage_label)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return NAN;
+    return (double)limit.rlim_cur - number_in("/proc/self", "status", usage_label) * 1024;
+}
+
+size_t allowance_bytes(void)
+{
+    double room = number_in("/proc", "meminfo", "MemAvailable:") * 1024;
+    room = fmin(room, least_in_cgroups("memory", room_in));
+    room = fmin(room, fmin(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:")));
+    return (size_t)fmax(room, 0);
+}
+
+double allowance_cpus(void)
+{
+    return least_in_cgroups("cpu", quota_in);
+}

@@ -1,0 +1,39 @@
+/* The cores and NUMA nodes that this process may use, and the way to put work on them. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "memory/buffer.h"
+
+#include <pthread.h>
+
+struct core {
+    unsigned cpu;  /* the kernel's number for one of its hardware threads */
+    unsigned node; /* the nearest, as an index in machine->nodes */
+};
+
+struct machine {
+    GArray *cores;      /* of struct core; the first is of the fastest kind */
+    GArray *nodes;      /* of unsigned: the kernel's numbers */
+    unsigned all_cores; /* with those that the affinity, cpuset or CPU quota rule out */
+    size_t cache_bytes; /* of all the last-level caches that serve one node; 0 if not known */
+    bool real;          /* false for a topology from HWLOC_SYNTHETIC, where nothing is pinned */
+    struct hwloc_topology *topology;
+    struct hwloc_bitmap_s *affinity; /* what the creating thread had */
+};
+
+#define MACHINE_CORE(machine, index) (&g_array_index((machine)->cores, struct core, index))
+
+struct machine *machine_create(GError **error);
+/** Gives the calling thread its affinity back. */
+void machine_destroy(struct machine *machine);
+DEFINE_AUTOPTR(machine);
+
+/** Moves the calling thread to @core. */
+void machine_pin(const struct machine *machine, const struct core *core);
+
+/** Starts a thread with a small stack. False if the process may have no more. */
+bool machine_spawn(void *(*run)(void *context), void *context, pthread_t *thread_ret);
+
+/** Gives an untouched @buffer its memory, from the node with index @node if that has room. Returns
+ * whether all of it is there. */
+bool machine_place(const struct machine *machine, const struct buffer *buffer, unsigned node);

@@ -1,0 +1,104 @@
+/* Idle latency by working-set size. */
+#include "memory/calibration.h"
+#include "memory/curves.h"
+#include "memory/stages.h"
+#include "memory/trials.h"
+
+#include <math.h>
+
+enum { ROUNDS = 3 };
+
+/** Sizes such as 4, 5, 6, 7, 8, 10 KB, which take in the usual cache sizes; fewer where each one
+ * is slow to link. */
+static void choose_sizes(const struct surveyor *surveyor, GArray *latency)
+{
+    for (size_t base = 4 * KIB; base <= surveyor->buffer_bytes; base *= 2) {
+        unsigned steps = base < 64 * MIB ? surveyor->effort->sizes_per_doubling : 2;
+        for (size_t bytes = base; bytes < 2 * base && bytes <= surveyor->buffer_bytes;
+             bytes += base / steps) {
+            struct latency_point point = {bytes, NAN, NAN};
+            g_array_append_val(latency, point);
+        }
+    }
+}
+
+/** Sets each point's ns. The rounds are whole sweeps, so that a passing disturbance spoils only
+ * one of a size's measurements. */
+static void sweep(struct surveyor *surveyor, unsigned sweeps_before)
+{
+    GArray *latency = surveyor->survey->latency;
+    struct latency_point *points = (struct latency_point *)latency->data;
+    g_autofree double *times = g_new(double, (size_t)latency->len *ROUNDS);
+    double clocks[ROUNDS];
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        clocks[round] = probe_hertz(2000);
+        for (unsigned i = 0; i < latency->len; i++) {
+            struct chain chain = chain_build(surveyor->chased.data, (size_t)points[i].bytes, 1, 0);
+            chain_settle(&chain, surveyor->effort->settle_seconds);
+            times[i * ROUNDS + round] = chain_time(&chain);
+            surveyor_progress(surveyor, (sweeps_before * ROUNDS + round) * latency->len + i,
+                              2 * ROUNDS * latency->len);
+        }
+    }
+    surveyor->survey->hertz = values_quantile(clocks, ROUNDS, 0.5);
+    for (unsigned i = 0; i < latency->len; i++) {
+        points[i].small_page_ns = points[i].ns;
+        points[i].ns = values_quantile(&times[(size_t)i * ROUNDS], ROUNDS, 0.5);
+    }
+}
+
+static bool map_chased(struct surveyor *surveyor, enum page_size pages, GError **error)
+{
+    buffer_deinit(&surveyor->chased);
+    if (!buffer_init(&surveyor->chased, surveyor->buffer_bytes, pages, error))
+        return false;
+    machine_place(surveyor->machine, &surveyor->chased, MACHINE_CORE(surveyor->machine, 0)->node);
+    return true;
+}
+
+static struct dram_latency dram_of(const struct surveyor *surveyor)
+{
+    return chase_dram(surveyor->chased.data, surveyor->chased.bytes, ROUNDS);
+}
+
+/** Repeats the curve on huge pages, if there are any. Returns DRAM's latency on the pages used. */
+static double add_huge_pages(struct surveyor *surveyor)
+{
+    struct survey *survey = surveyor->survey;
+    double share = buffer_huge_share(&surveyor->chased);
+    survey->huge_pages = share >= 0.9;
+    if (!survey->huge_pages) {
+        survey_note(
+            survey, "no_huge_pages",
+            "The kernel put %.0f%% of the buffer on huge pages, so latencies are on small "
+            "pages and include TLB misses. See /sys/kernel/mm/transparent_hugepage/enabled.",
+            100 * share);
+        return survey->dram.ns + survey->dram.page_walk_ns;
+    }
+    sweep(surveyor, 1);
+    struct dram_latency huge = dram_of(surveyor);
+    if (huge.page_walk_ns > 0.1 * huge.ns)
+        survey_note(survey, "small_host_pages",
+                    "TLB misses add %.0f ns even on huge pages, as they do when a virtual "
+                    "machine's host keeps its memory on small ones.",
+                    huge.page_walk_ns);
+    return huge.ns + huge.page_walk_ns;
+}
+
+bool stage_latency(struct surveyor *surveyor, GError **error)
+{
+    struct survey *survey = surveyor->survey;
+    choose_sizes(surveyor, survey->latency);
+    if (!map_chased(surveyor, PAGES_SMALL, error))
+        return false;
+    sweep(surveyor, 0);
+    survey->dram = dram_of(surveyor);
+    if (!map_chased(surveyor, PAGES_HUGE, error))
+        return false;
+    double dram_ns = add_huge_pages(surveyor);
+    /* Where the curve reaches DRAM, its end is the figure that agrees with the plot. */
+    if (surveyor->streams_from_dram)
+        dram_ns = g_array_index(survey->latency, struct latency_point, survey->latency->len - 1).ns;
+    curve_find_levels(survey->latency, dram_ns, survey->levels);
+    return true;
+}
