@@ -1,0 +1,13 @@
+/* symbols/instruction.h without Zydis: x86 code, like any other, is shown without its text. */
+#include "symbols/instruction.h"
+
+unsigned instruction_length(G_GNUC_UNUSED const struct elf_file *file,
+                            G_GNUC_UNUSED uint64_t address)
+{
+    return 0;
+}
+
+char *instruction_text(G_GNUC_UNUSED struct module *module, G_GNUC_UNUSED uint64_t address)
+{
+    return NULL;
+}
