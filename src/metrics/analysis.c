@@ -18,6 +18,18 @@ bool is_imported(const struct analysis *analysis)
     return analysis->profile->engine && !g_strv_contains(own, analysis->profile->engine);
 }
 
+/* perf stat counts cpu-clock, and not task-clock, when it watches whole CPUs. */
+bool counts_whole_cpus(const struct analysis *analysis)
+{
+    const struct event *clock = PROFILE_EVENT(analysis->profile, analysis->private->clock);
+    bool counted_cpu_clock =
+        g_strcmp0(analysis->private->roles[analysis->private->clock].base, EVENT_CPU_CLOCK) == 0 &&
+        !clock->samples && analysis->profile->functions->len == 1 &&
+        isnan(analysis->profile->user_seconds);
+    return is_imported(analysis) &&
+           (profile_number(analysis->profile, "system_wide") > 0 || counted_cpu_clock);
+}
+
 /* The clock of whole CPUs also runs while they are idle, which shows as too few cycles. */
 static bool clock_is_mostly_idle(const struct analysis *analysis, double seconds)
 {
@@ -34,7 +46,7 @@ static bool elapsed_time_will_do(const struct analysis *analysis)
     const struct profile *profile = analysis->profile;
     if (g_strcmp0(model_setting(analysis->model, "kind"), "gpu") == 0)
         return true;
-    return !(profile_number(profile, "system_wide") > 0) && profile->functions->len == 1;
+    return !counts_whole_cpus(analysis) && profile->functions->len == 1;
 }
 
 static void set_total_seconds(struct analysis *analysis)
@@ -42,7 +54,7 @@ static void set_total_seconds(struct analysis *analysis)
     const struct profile *profile = analysis->profile;
     const struct event *clock = PROFILE_EVENT(profile, analysis->private->clock);
     struct row *total = &analysis->total;
-    bool whole_cpus = is_imported(analysis) && profile_number(profile, "system_wide") > 0;
+    bool whole_cpus = counts_whole_cpus(analysis);
     if (analysis->private->clock) {
         if (whole_cpus && clock_is_mostly_idle(analysis, clock->count * clock_scale(clock)))
             return;

@@ -98,6 +98,9 @@ uint32_t analysis_event(const struct analysis *analysis, const struct model_even
 /** The profile's count of cycles, or 0. On a hybrid CPU it is the first part's. */
 uint32_t analysis_cycles(const struct analysis *analysis);
 
+/** Whether the event @name, to judge by its name, counts cycles in which something stalled. */
+bool event_counts_stall_cycles(const char *name);
+
 /** How to count the tree down to @level with perf, as a phrase that the analysis owns. */
 const char *analysis_perf_command(const struct analysis *analysis, unsigned level);
 

@@ -65,6 +65,9 @@ const char *analysis_text(const struct analysis *analysis, const char *format, .
 /** Whether another tool collected the counts. */
 bool is_imported(const struct analysis *analysis);
 
+/** Whether another tool counted whole CPUs, idle time included. */
+bool counts_whole_cpus(const struct analysis *analysis);
+
 /* sources.c: what each of the profile's events means. */
 
 void sources_bind(struct analysis *analysis);

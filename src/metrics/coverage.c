@@ -84,7 +84,7 @@ static void check_unknown_time(struct analysis *analysis)
 
 static void check_time_source(struct analysis *analysis)
 {
-    bool whole_cpus = is_imported(analysis) && profile_number(analysis->profile, "system_wide") > 0;
+
     if (!row_has_tree(analysis, &analysis->total) ||
         g_strcmp0(model_setting(analysis->model, "kind"), "cpu") != 0)
         return;
@@ -93,7 +93,7 @@ static void check_time_source(struct analysis *analysis)
                     "The file has no CPU time, so seconds are shares of the elapsed time: too few "
                     "if several threads ran, "
                     "too many if the program waited. Count task-clock too.");
-    else if (whole_cpus)
+    else if (counts_whole_cpus(analysis))
         warning_add(
             analysis, "seconds",
             "Whole CPUs were counted, idle time included. The shares are of the busy time%s.",
@@ -169,6 +169,7 @@ static bool has_slots_at(const struct analysis *analysis, unsigned level)
     for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(analysis->model, i);
         if (metric->level >= level && g_str_equal(metric->unit, "slots") &&
+            (level == 1 || metric_is(metric->parent, "backend_bound")) &&
             !isnan(row_result(&analysis->total, metric)->value))
             return true;
     }

@@ -117,9 +117,8 @@ const char *location_text(const struct analysis *analysis, const struct row *fun
     if (place->file && place->line)
         return analysis_text(analysis, "%s (%s:%u)", function->name, file_name(place->file),
                              place->line);
-    if (function->module && place->address)
-        return analysis_text(analysis, "%s (%s at %#" G_GINT64_MODIFIER "x)", function->name,
-                             file_name(function->module), place->address);
+    if (function->module && *function->name != '[')
+        return analysis_text(analysis, "%s (%s)", function->name, file_name(function->module));
     return function->name;
 }
 

@@ -55,7 +55,9 @@ static const char *where_text(const struct analysis *analysis, const struct metr
 static void offer_metric(struct analysis *analysis, const struct metric *metric)
 {
     const struct glossary_entry *entry = metric_glossary(metric);
-    const char *subject = entry && entry->headline ? entry->headline : metric_title(metric);
+    const char *subject = entry && entry->headline
+                              ? entry->headline
+                              : analysis_text(analysis, "\"%s\"", metric_title(metric));
     bool work = standing_of(metric) == STANDING_WORK;
     headline_offer(
         analysis, "%s%s%s %s %s%s.", work ? "Stalls are not the main cost: useful work" : subject,
@@ -117,6 +119,8 @@ void causes_headline(struct analysis *analysis)
         chosen = work;
     if (share_of(total, stall) < SIZEABLE && share_of(total, other) > share_of(total, chosen))
         chosen = other;
+    if (share_of(total, chosen) < SIZEABLE && !analysis->private->functions_have_trees)
+        chosen = NULL;
     if (kernel_share(analysis) > fmax(share_of(total, chosen), chosen ? 0 : 0.5))
         headline_offer(analysis, "Running in the kernel takes %s.",
                        cost_text(analysis, kernel_share(analysis)));

@@ -111,42 +111,61 @@ static double divide(const struct divider *divider, const GPtrArray *nodes, cons
     return left > NOTHING ? left : 0;
 }
 
-/* How much the row ran on @pmu, in any unit that all its PMUs share. Other tools scale a count up
- * for the time spent on the other kind of core, which is undone here. */
-static double presence(const struct divider *divider, const char *pmu, bool by_cycles)
+/* Other tools scale a count up for the time spent on the other kind of core, which is undone here.
+ */
+static double unscaled_count(const struct divider *divider, const char *pmu, const char *name)
 {
     const struct analysis *analysis = divider->analysis;
-    if (by_cycles) {
-        uint32_t cycles = sources_cycles(analysis, pmu);
-        const struct amount *amount = row_amount(divider->row, cycles);
-        bool scaled = is_imported(analysis);
-        return amount
-                   ? known_or_zero(
-                         amount->count *
-                         (scaled ? PROFILE_EVENT(analysis->profile, cycles)->counted_fraction : 1))
-                   : 0;
-    }
-    double most = 0;
-    const GPtrArray *roots = analysis->model->private->roots;
-    for (unsigned i = 0; i < roots->len; i++)
-        if (((struct metric *)roots->pdata[i])->pmu == pmu)
-            most = fmax(most, result_of(divider, roots->pdata[i])->counted_fraction);
-    return most;
+    g_autofree char *prefixed = g_strconcat(pmu, "/", name, NULL);
+    uint32_t id = analysis_event(analysis, model_find_event(analysis->model, prefixed));
+    const struct amount *amount = row_amount(divider->row, id);
+    double counted =
+        is_imported(analysis) ? PROFILE_EVENT(analysis->profile, id)->counted_fraction : 1;
+    return amount ? known_or_zero(amount->count * counted) : 0;
 }
 
+struct presence {
+    double cycles;
+    double counted_fraction; /* of its level-1 nodes; 0 if it has none */
+};
+
+static struct presence presence_on(const struct divider *divider, const struct model *part)
+{
+    const char *pmu = model_setting(part, "pmu"), *width = model_setting(part, "slots");
+    struct presence presence = {unscaled_count(divider, pmu, "cycles")};
+    if (presence.cycles == 0 && width)
+        presence.cycles = unscaled_count(divider, pmu, "slots") / g_ascii_strtod(width, NULL);
+    const GPtrArray *roots = divider->analysis->model->private->roots;
+    for (unsigned i = 0; i < roots->len; i++) {
+        const struct metric *root = roots->pdata[i];
+        double fraction = result_of(divider, root)->counted_fraction;
+        if (root->pmu == pmu && gives_time(divider->row, root))
+            presence.counted_fraction =
+                fmax(presence.counted_fraction, isnan(fraction) ? 1 : fraction);
+    }
+    return presence;
+}
+
+/* By cycles; or, if a kind of core has a tree but no count of them, by how long each was counted.
+ */
 static void divide_among_parts(const struct divider *divider)
 {
     const struct model *model = divider->analysis->model;
-    unsigned count = model->parts->len;
-    g_autofree double *presences = g_new(double, count);
-    double sum = 0;
-    for (int by_cycles = 1; by_cycles >= 0 && sum == 0; by_cycles--)
-        for (unsigned i = 0; i < count; i++)
-            sum += presences[i] =
-                presence(divider, model_setting(model->parts->pdata[i], "pmu"), by_cycles);
-    for (unsigned i = 0; sum > 0 && i < count; i++)
+    g_autofree struct presence *presences = g_new(struct presence, model->parts->len);
+    struct presence sum = {0};
+    bool by_cycles = true;
+    for (unsigned i = 0; i < model->parts->len; i++) {
+        presences[i] = presence_on(divider, model->parts->pdata[i]);
+        sum.cycles += presences[i].cycles;
+        sum.counted_fraction += presences[i].counted_fraction;
+        by_cycles = by_cycles && (presences[i].cycles > 0 || presences[i].counted_fraction == 0);
+    }
+    for (unsigned i = 0; sum.counted_fraction > 0 && i < model->parts->len; i++) {
+        double part = by_cycles ? presences[i].cycles / sum.cycles
+                                : presences[i].counted_fraction / sum.counted_fraction;
         divide(divider, model->private->roots, model_setting(model->parts->pdata[i], "pmu"),
-               divider->analysed * presences[i] / sum, 1);
+               divider->analysed * part, 1);
+    }
 }
 
 static bool is_over_threshold(const struct divider *divider, const struct metric *metric)

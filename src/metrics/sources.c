@@ -106,16 +106,20 @@ static bool counts_leave_out_kernel(const struct analysis *analysis)
     return user > others;
 }
 
-/* With a counter mask, an event adds at most 1 in each cycle. */
-static bool counts_cycles(const struct event_role *role)
+bool event_counts_stall_cycles(const char *name)
 {
-    if (g_str_has_prefix(role->base, "stalled-cycles-") ||
-        g_str_has_prefix(role->base, "idle-cycles-"))
-        return true;
-    const char *mask =
-        role->stands_for ? g_hash_table_lookup(role->stands_for->attributes, "cmask") : NULL;
-    return mask && g_ascii_strtoull(mask, NULL, 0) &&
-           !g_hash_table_contains(role->stands_for->attributes, "any");
+    if (strcasestr(name, "slot") || strcasestr(name, "unc_") || strcasestr(name, "edge") ||
+        strcasestr(name, ":e"))
+        return false;
+    return strcasestr(name, "stall") || strcasestr(name, "idle-cycles-");
+}
+
+/* Another PMU, such as a memory controller's, has cycles of its own. */
+static bool is_of_core(const struct event *event)
+{
+    return event->basis != BASIS_MODELLED &&
+           (!strchr(event->name, '/') || g_str_has_prefix(event->name, "cpu") ||
+            g_str_has_prefix(event->name, "armv"));
 }
 
 static bool on_one_pmu(const char *a, const char *b)
@@ -131,7 +135,8 @@ static uint32_t upper_bound(const struct analysis *analysis, uint32_t id)
     const char *name = PROFILE_EVENT(analysis->profile, id)->name;
     g_autofree char *pmu = g_strndup(name, strcspn(name, "/"));
     uint32_t bound = 0;
-    if (counts_cycles(role))
+    if (event_counts_stall_cycles(role->stands_for ? role->stands_for->name : name) &&
+        is_of_core(PROFILE_EVENT(analysis->profile, id)))
         bound = sources_cycles(analysis, analysis->model->parts && strchr(name, '/') ? pmu : NULL);
     else if (g_str_equal(role->base, "branch-misses"))
         bound =
@@ -166,8 +171,9 @@ static void find_impossible_counts(struct analysis *analysis)
         const struct event *event = PROFILE_EVENT(analysis->profile, id);
         const struct event *limit = PROFILE_EVENT(analysis->profile, bound);
         double noise = 3 * sqrt(known_or_zero(event->variance + limit->variance));
-        double slack =
-            event->counted_fraction < 1 || limit->counted_fraction < 1 ? MULTIPLEXING_SLACK : 1.005;
+        double slack = event->counted_fraction < 1 || limit->counted_fraction < 1 || event->samples
+                           ? MULTIPLEXING_SLACK
+                           : 1.005;
         if (bound && event->count > limit->count * slack + noise)
             analysis->private->roles[id].exceeds = bound;
         analysis->private->roles[id].dead = is_dead(analysis, id);

@@ -159,21 +159,15 @@ static void explain_no_episodes(struct explanation *explanation, const char *eve
                        event);
 }
 
-static bool counts_stall_cycles(const char *name)
-{
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    return strstr(lower, "stall") && !strstr(lower, "slot");
-}
-
 static void describe_count(GString *text, const struct analysis *analysis,
                            const struct event *event)
 {
     g_string_printf(text, "%s %s", quantity_number(event->count).text,
-                    event->unit                        ? event->unit
-                    : counts_stall_cycles(event->name) ? "stalled cycles"
-                                                       : "events");
+                    event->unit                              ? event->unit
+                    : event_counts_stall_cycles(event->name) ? "stalled cycles"
+                                                             : "events");
     double cycles = PROFILE_EVENT(analysis->profile, analysis_cycles(analysis))->count;
-    if (cycles > 0 && counts_stall_cycles(event->name))
+    if (cycles > 0 && event_counts_stall_cycles(event->name))
         g_string_append_printf(text, ", which is %.2f%% of all cycles",
                                100 * event->count / cycles);
     g_string_append_c(text, '.');
@@ -238,7 +232,7 @@ void explain_event_in_run(struct explanation *explanation)
     explain_paragraph(explanation, "in_run", "In this run", text->str);
     g_autoptr(GArray) ids = g_array_append_val(g_array_new(false, false, sizeof id), id);
     explain_events_table(explanation, ids);
-    if (!add_episodes(explanation, id) && counts_stall_cycles(event->name))
+    if (!add_episodes(explanation, id) && event_counts_stall_cycles(event->name))
         explain_no_episodes(explanation, event->name);
     add_functions(explanation, id);
 }
