@@ -5,5 +5,5 @@
 #include "metrics/model.h"
 
 /** The model for @name, which is a model name or a CPU identity: from the files under @folder, or
- * the built-in one if @folder is NULL. */
+ * the built-in one if @folder is NULL or its files do not describe that processor. */
 struct model *vendor_model_load(const char *folder, const char *name, GError **error);

@@ -1,0 +1,135 @@
+#include "import/vendor_source.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_MEGABYTES = 64 };
+
+static char *name_key(const char *name)
+{
+    GString *key = g_string_new(NULL);
+    for (const char *c = name; *c; c++)
+        if (g_ascii_isalnum(*c))
+            g_string_append_c(key, g_ascii_tolower(*c));
+    return g_string_free(key, false);
+}
+
+bool vendor_same_name(const char *a, const char *b)
+{
+    g_autofree char *key_a = name_key(a), *key_b = name_key(b);
+    return *key_a && g_str_equal(key_a, key_b);
+}
+
+bool vendor_identity_matches(const char *pattern, const char *identity)
+{
+    g_autofree char *whole = g_strdup_printf("^(?:%s)(?:-.*)?$", pattern);
+    return g_regex_match_simple(whole, identity, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+bool vendor_parse_midr(const char *text, uint32_t *midr_ret)
+{
+    guint64 midr;
+    if (!g_str_has_prefix(text, "0x") ||
+        !g_ascii_string_to_unsigned(text + 2, 16, 0, UINT32_MAX, &midr, NULL))
+        return false;
+    *midr_ret = midr;
+    return true;
+}
+
+const struct model *vendor_builtin(const struct vendor_request *request, const char *pmu)
+{
+    const struct model *builtin = request->builtin;
+    if (!builtin || !builtin->parts)
+        return pmu ? NULL : builtin;
+    for (unsigned i = 0; i < builtin->parts->len; i++)
+        if (g_strcmp0(model_setting(builtin->parts->pdata[i], "pmu"), pmu) == 0)
+            return builtin->parts->pdata[i];
+    return NULL;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *vendor_list(const char *folder)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));)
+        if (*name != '.')
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, compare_paths);
+    return paths;
+}
+
+static bool read_file(const char *path, char **text_ret, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail_errno(error, errno, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_MEGABYTES << 20)
+        return fail(error, "%s is not a plain file of at most %d MB", path, MAX_FILE_MEGABYTES);
+    return g_file_get_contents(path, text_ret, NULL, error);
+}
+
+GPtrArray *vendor_read_map(const char *root, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(root, name, NULL), *text = NULL;
+    if (!read_file(path, &text, error))
+        return NULL;
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) row = g_strsplit(g_strstrip(*line), ",", -1);
+        if (**line != '#' && g_strv_length(row) >= 4)
+            g_ptr_array_add(rows, g_steal_pointer(&row));
+    }
+    return rows;
+}
+
+json_object *vendor_read_json(const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!read_file(path, &text, error))
+        return NULL;
+    json_tokener *tokener = json_tokener_new();
+    json_object *json = json_tokener_parse_ex(tokener, text, -1);
+    if (!json)
+        error_set(error, 0, "%s: byte %zu: not valid JSON (%s); check the file out again", path,
+                  json_tokener_get_parse_end(tokener),
+                  json_tokener_error_desc(json_tokener_get_error(tokener)));
+    json_tokener_free(tokener);
+    return json;
+}
+
+json_object *vendor_member(json_object *object, const char *key)
+{
+    return json_object_object_get(object, key);
+}
+
+const char *vendor_text(json_object *object, const char *key)
+{
+    json_object *member = vendor_member(object, key);
+    return member ? json_object_get_string(member) : "";
+}
+
+size_t vendor_length(json_object *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+json_object *vendor_index(json_object *list, const char *key)
+{
+    json_object *index = json_object_new_object();
+    VENDOR_FOR_EACH(item, list)
+        json_object_object_add(index, vendor_text(item, key), json_object_get(item));
+    return index;
+}
+
+bool vendor_element(json_object *array, size_t index, json_object **item_ret)
+{
+    bool there = index < vendor_length(array);
+    *item_ret = there ? json_object_array_get_idx(array, index) : NULL;
+    return there;
+}
