@@ -72,7 +72,7 @@ static GOptionContext *create_context(const struct usage *usage, struct options 
         g_autofree char *examples = g_strconcat(title, usage->examples, NULL);
         g_option_context_set_description(context, examples);
     }
-    g_option_context_set_strict_posix(context, usage->shared & OPTIONS_STOP_AT_COMMAND);
+    g_option_context_set_strict_posix(context, (usage->shared & OPTIONS_STOP_AT_COMMAND) != 0);
     if (usage->entries)
         g_option_context_add_main_entries(context, usage->entries, NULL);
     add_shared_entries(context, usage, options);
