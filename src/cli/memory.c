@@ -5,19 +5,6 @@
 #include "memory/placement.h"
 #include "report/memory.h"
 
-/** Keeps what later profiles need, and says so in the survey if that fails. */
-static void keep(struct survey *survey)
-{
-    g_autoptr(GError) error = NULL;
-    if (!placement_keep(survey, &error))
-        survey_note(survey, "not_kept", "Profiles cannot be placed on this curve: %s.",
-                    error->message);
-    /* Replay's first calibration may have run beside a program that disturbed it. */
-    struct calibration calibration;
-    if (survey->representative && !survey->quick)
-        calibration_measure(&calibration, NULL);
-}
-
 static bool write_report(const struct survey *survey, const struct options *options, GError **error)
 {
     g_autoptr(GString) out = g_string_new(NULL);
@@ -61,6 +48,9 @@ int command_memory(int argc, char **argv)
     terminal_progress_end();
     if (!survey)
         return cli_fail(error, EXIT_BAD_INPUT);
-    keep(survey);
+    placement_keep(survey);
+    /* Replay's own figures are renewed too, which is the way to correct them. */
+    if (survey->representative && !survey->disturbed)
+        calibration_measure(&(struct calibration){0}, NULL);
     return write_report(survey, &options, &error) ? 0 : cli_fail(error, EXIT_BAD_INPUT);
 }

@@ -2,6 +2,7 @@
 #include "cli/common.h"
 #include "collect/session.h"
 #include "host/proc.h"
+#include "memory/placement.h"
 #include "profile/merge.h"
 #include "profile/naming.h"
 #include "profile/store.h"
@@ -251,6 +252,7 @@ int command_run(int argc, char **argv)
     if (!profile)
         return cli_fail(error, failure_status(&job));
     naming_stamp(profile);
+    placement_stamp(profile);
     /* The report is still worth having when the disk is full. */
     store_save(profile, path, &save_error);
     if (!report(&job, profile, path, &error))

@@ -1,21 +1,26 @@
 #include "memory/calibration.h"
 
+#include "host/kernel.h"
 #include "memory/allowance.h"
 #include "memory/cache.h"
 #include "memory/chase.h"
 #include "memory/kernels.h"
+#include "memory/rivals.h"
 #include "memory/trials.h"
 
 #include <math.h>
-#include <unistd.h>
+#include <sched.h>
 
 /* The number changes with the method, so that older figures are measured again. */
-#define CACHE_NAME "calibration-1"
+#define CACHE_NAME "calibration-2"
 #define GROUP "calibration"
 
 #define BUFFER_BYTES (128 * MIB)
 #define SMALLEST_BUFFER (8 * MIB)
 #define SETTLE_SECONDS 0.02
+
+/* Figures from a busy machine are measured again when it is quiet, but only so often. */
+enum { MOST_ATTEMPTS = 5 };
 
 enum { CLOCK_TRIAL_BLOCKS = 32, CLOCK_TRIAL_MICROSECONDS = 10 };
 
@@ -53,16 +58,18 @@ static bool mostly_faster(const struct buffer *buffer, size_t bytes, double ns)
     return first == second ? first : latency_ns(buffer, bytes) < ns;
 }
 
-/** The size at which half the loads go to DRAM, given that @fits bytes stay in L3. Other cores and
- * other tenants take their part of L3, so this is often far below its nominal size. */
-static double usable_l3(const struct buffer *buffer, size_t fits, const struct calibration *known)
+/** The size, from @fits to @most, at which half the loads go to DRAM. Other cores and other
+ * tenants take their part of L3, so this is often far below its nominal size. */
+static double usable_l3(const struct buffer *buffer, size_t fits, size_t most,
+                        const struct calibration *known)
 {
     double halfway = (known->latency_ns[LEVEL_L3] + known->latency_ns[LEVEL_DRAM]) / 2;
-    while (2 * fits <= buffer->bytes && mostly_faster(buffer, 2 * fits, halfway))
-        fits *= 2;
-    if (2 * fits > buffer->bytes)
+    while (fits < most && mostly_faster(buffer, MIN(2 * fits, most), halfway))
+        fits = MIN(2 * fits, most);
+    if (fits >= most)
         return fits;
-    return fits * (mostly_faster(buffer, fits * 3 / 2, halfway) ? 1.75 : 1.25);
+    size_t gap = MIN(2 * fits, most) - fits;
+    return fits + gap * (mostly_faster(buffer, fits + gap / 2, halfway) ? 0.75 : 0.25);
 }
 
 enum { STREAM_TRIALS = 32, STREAM_TRIAL_BYTES = 512 << 10 };
@@ -103,16 +110,21 @@ static void measure_dram(const struct buffer *buffer, struct calibration *calibr
     calibration->line_ns[LEVEL_DRAM] = line_ns(buffer, bytes, bytes / STREAM_TRIAL_BYTES);
 }
 
-static size_t nominal_bytes(int name, size_t otherwise)
+/** From sysfs, since sysconf() gives AMD's L3 as that of the whole socket. */
+static size_t nominal_bytes(enum memory_level level, size_t otherwise)
 {
-    long bytes = sysconf(name);
-    return bytes >= (long)(8 * KIB) ? (size_t)bytes : otherwise;
+    /* The instruction cache has index 1. */
+    g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%d/cache/index%d/size",
+                                            sched_getcpu(), level == LEVEL_L1 ? 0 : level + 1);
+    g_autofree char *text = kernel->read_text(path);
+    double bytes = labelled_number(text, "") * KIB;
+    return bytes >= 8 * KIB ? (size_t)fmin(bytes, BUFFER_BYTES) : otherwise;
 }
 
 static void measure(const struct buffer *buffer, struct calibration *calibration)
 {
-    size_t l1 = nominal_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 * KIB);
-    size_t l2 = nominal_bytes(_SC_LEVEL2_CACHE_SIZE, MIB);
+    size_t l1 = nominal_bytes(LEVEL_L1, 32 * KIB), l2 = nominal_bytes(LEVEL_L2, MIB);
+    size_t l3 = MIN(nominal_bytes(LEVEL_L3, BUFFER_BYTES), buffer->bytes);
     size_t inside[] = {l1 / 2, MIN(4 * l1, l2 / 2), MAX(l2 * 5 / 2, 2 * MIB)};
     for (int level = LEVEL_L1; level < LEVEL_DRAM; level++) {
         inside[level] = MIN(inside[level], buffer->bytes);
@@ -123,7 +135,7 @@ static void measure(const struct buffer *buffer, struct calibration *calibration
     measure_dram(buffer, calibration);
     calibration->bytes[LEVEL_L1] = l1;
     calibration->bytes[LEVEL_L2] = l2;
-    calibration->bytes[LEVEL_L3] = usable_l3(buffer, inside[LEVEL_L3], calibration);
+    calibration->bytes[LEVEL_L3] = usable_l3(buffer, inside[LEVEL_L3], l3, calibration);
     /* Without a usable L3 its figures are DRAM's, give or take the noise. */
     for (int level = LEVEL_L3; level >= LEVEL_L1; level--) {
         double *latency = &calibration->latency_ns[level], *line = &calibration->line_ns[level];
@@ -150,25 +162,45 @@ static double *field_in(struct calibration *calibration, const struct field *fie
     return (double *)((char *)calibration + field->offset);
 }
 
-bool calibration_load(struct calibration *calibration_ret)
+static bool read_figures(GKeyFile *file, struct calibration *calibration_ret)
 {
-    g_autoptr(GKeyFile) file = cache_read(CACHE_NAME);
-    struct calibration calibration;
     for (const struct field *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
-        double *numbers = field_in(&calibration, field);
+        double *numbers = field_in(calibration_ret, field);
         if (!file || !cache_numbers(file, GROUP, field->key, field->count, numbers))
             return false;
         for (size_t i = 0; i < field->count; i++)
             if (numbers[i] < field->least || numbers[i] > field->most)
                 return false;
     }
-    *calibration_ret = calibration;
     return true;
 }
 
-static void save(struct calibration *calibration)
+/** How many measurements in a row were disturbed, ending with the one in @file. */
+static int disturbed_attempts(GKeyFile *file)
 {
+    int attempts = g_key_file_get_integer(file, GROUP, "disturbed", NULL);
+    return CLAMP(attempts, 0, MOST_ATTEMPTS);
+}
+
+bool calibration_load(struct calibration *calibration_ret)
+{
+    g_autoptr(GKeyFile) file = cache_read(CACHE_NAME);
+    if (!read_figures(file, calibration_ret))
+        return false;
+    int attempts = disturbed_attempts(file);
+    return attempts == 0 || attempts == MOST_ATTEMPTS || !rivals_absent();
+}
+
+/** Disturbed figures never replace undisturbed ones. */
+static void save(struct calibration *calibration, bool disturbed)
+{
+    g_autoptr(GKeyFile) kept = cache_read(CACHE_NAME);
+    bool has_kept = read_figures(kept, &(struct calibration){0});
+    int attempts = has_kept ? disturbed_attempts(kept) : 0;
+    if (disturbed && has_kept && attempts == 0)
+        return;
     g_autoptr(GKeyFile) file = g_key_file_new();
+    g_key_file_set_integer(file, GROUP, "disturbed", disturbed ? attempts + 1 : 0);
     for (const struct field *field = fields; field < fields + G_N_ELEMENTS(fields); field++)
         g_key_file_set_double_list(file, GROUP, field->key, field_in(calibration, field),
                                    field->count);
@@ -186,10 +218,11 @@ bool calibration_measure(struct calibration *calibration_ret, GError **error)
     AUTO_BUFFER struct buffer buffer = {0};
     if (!buffer_init(&buffer, bytes, PAGES_SMALL, error))
         return false;
+    struct rivals rivals = rivals_start();
     buffer_touch(&buffer);
     measure(&buffer, calibration_ret);
     /* Figures from a cramped run must not outlive it. */
     if (bytes == BUFFER_BYTES)
-        save(calibration_ret);
+        save(calibration_ret, rivals_since(&rivals) > 0);
     return true;
 }

@@ -15,10 +15,12 @@ struct calibration {
     double parallel_misses;         /* random DRAM loads that one core overlaps */
 };
 
-/** This machine's figures from the user's cache folder. False if there are none yet. */
+/** This machine's figures from the user's cache folder. False if there are none yet, or
+ * if they were measured on a busy machine that is now quiet. */
 bool calibration_load(struct calibration *calibration_ret);
 
-/** Measures them, in about a third of a second and 150 MB, and saves them if it can. */
+/** Measures them, in about a third of a second and 150 MB, and saves them if it can. Call it
+ * before the profiled program starts, which would take its share of L3 and of the bandwidth. */
 bool calibration_measure(struct calibration *calibration_ret, GError **error);
 
 /** The core's clock now, from a chain of dependent instructions run for about @microseconds. */

@@ -1,6 +1,7 @@
 #include "memory/chase.h"
 
 #include "base/clock.h"
+#include "base/statistics.h"
 #include "memory/kernels.h"
 #include "memory/trials.h"
 
@@ -110,15 +111,19 @@ void chain_settle(struct chain *chain, double seconds)
     }
 }
 
-double chain_time(struct chain *chain)
+double chain_time_of(struct chain *chain, size_t loads)
 {
-    /* Loads that hit near the core are so quick that a trial needs more, to dwarf the clock. */
-    size_t loads = chain->lines * LINE_BYTES <= MIB ? 1 << 19 : 1 << 15;
-    if (chain->flags & CHAIN_COLD)
-        loads = chain->lines;
     struct walk walk = {chain, MAX(loads / TRIALS / chain->walkers, 1)};
     return trials_median_ns(chain->walkers == 1 ? walk_alone : walk_together, &walk, TRIALS) /
            (walk.steps * chain->walkers);
+}
+
+double chain_time(struct chain *chain)
+{
+    if (chain->flags & CHAIN_COLD)
+        return chain_time_of(chain, chain->lines);
+    /* Loads that hit near the core are so quick that a trial needs more, to dwarf the clock. */
+    return chain_time_of(chain, chain->lines * LINE_BYTES <= MIB ? 1 << 19 : 1 << 15);
 }
 
 double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds)
@@ -128,7 +133,7 @@ double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags,
         struct chain chain = chain_build(data, bytes, walkers, flags | CHAIN_COLD);
         times[i] = chain_time(&chain);
     }
-    return values_quantile(times, rounds, 0.5);
+    return median(times, rounds);
 }
 
 struct dram_latency chase_dram(char *data, size_t bytes, unsigned rounds)

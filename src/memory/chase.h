@@ -34,6 +34,9 @@ void chain_settle(struct chain *chain, double seconds);
 /** Nanoseconds per load, with all walkers going at once. Takes 1 to 10 ms. */
 double chain_time(struct chain *chain);
 
+/** The same from about @loads loads. */
+double chain_time_of(struct chain *chain, size_t loads);
+
 /** The median chain_time() of @rounds cold chains. */
 double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds);
 

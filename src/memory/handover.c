@@ -1,8 +1,8 @@
 #include "memory/handover.h"
 
 #include "base/clock.h"
+#include "base/statistics.h"
 #include "memory/kernels.h"
-#include "memory/trials.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -76,5 +76,5 @@ double handover_ns(const struct machine *machine, const struct core *from, const
             break;
     }
     pthread_join(partner, NULL);
-    return done >= LINES ? values_quantile(times, done, 0.5) : NAN;
+    return done >= LINES ? median(times, done) : NAN;
 }

@@ -15,6 +15,11 @@ static hwloc_obj_t node_object(const struct machine *machine, unsigned index)
                                               g_array_index(machine->nodes, unsigned, index));
 }
 
+static hwloc_obj_t cpu_object(const struct machine *machine, const struct core *core)
+{
+    return hwloc_get_pu_obj_by_os_index(machine->topology, core->cpu);
+}
+
 static void find_nodes(struct machine *machine)
 {
     hwloc_const_nodeset_t allowed = hwloc_topology_get_allowed_nodeset(machine->topology);
@@ -92,8 +97,10 @@ struct machine *machine_create(GError **error)
         error_set(error, 0, "hwloc shows no core that we may use: unset any HWLOC_ variables");
         return NULL;
     }
-    hwloc_obj_t home = node_object(machine, MACHINE_CORE(machine, 0)->node);
-    machine->cache_bytes = last_level_bytes(hwloc_get_root_obj(machine->topology), home->cpuset);
+    const struct core *first = MACHINE_CORE(machine, 0);
+    hwloc_obj_t root = hwloc_get_root_obj(machine->topology);
+    machine->core_cache_bytes = last_level_bytes(root, cpu_object(machine, first)->cpuset);
+    machine->node_cache_bytes = last_level_bytes(root, node_object(machine, first->node)->cpuset);
     return g_steal_pointer(&machine);
 }
 
@@ -111,8 +118,7 @@ void machine_destroy(struct machine *machine)
 
 void machine_pin(const struct machine *machine, const struct core *core)
 {
-    hwloc_obj_t cpu = hwloc_get_pu_obj_by_os_index(machine->topology, core->cpu);
-    hwloc_set_cpubind(machine->topology, cpu->cpuset, HWLOC_CPUBIND_THREAD);
+    hwloc_set_cpubind(machine->topology, cpu_object(machine, core)->cpuset, HWLOC_CPUBIND_THREAD);
 }
 
 bool machine_spawn(void *(*run)(void *context), void *context, pthread_t *thread_ret)

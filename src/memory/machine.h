@@ -15,8 +15,9 @@ struct machine {
     GArray *cores;      /* of struct core; the first is of the fastest kind */
     GArray *nodes;      /* of unsigned: the kernel's numbers */
     unsigned all_cores; /* with those that the affinity, cpuset or CPU quota rule out */
-    size_t cache_bytes; /* of all the last-level caches that serve one node; 0 if not known */
-    bool real;          /* false for a topology from HWLOC_SYNTHETIC, where nothing is pinned */
+    /* The last-level caches that serve the first core, and its whole node; 0 if not known. */
+    size_t core_cache_bytes, node_cache_bytes;
+    bool real; /* false for a topology from HWLOC_SYNTHETIC, where nothing is pinned */
     struct hwloc_topology *topology;
     struct hwloc_bitmap_s *affinity; /* what the creating thread had */
 };

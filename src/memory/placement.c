@@ -8,10 +8,9 @@
 #define CACHE_NAME "memory-1"
 #define GROUP "memory"
 
-/* Below this share of the peak, a program's traffic is not worth a sentence. */
-#define NOTABLE_SHARE 0.01
-
-enum { MOST_POINTS = 64 };
+/* Keys of the kept file, and facts of a profile. The curve is pairs of "bytes a second:ns". */
+#define PEAK "memory_peak_bytes_per_second"
+#define CURVE "memory_curve"
 
 static double kept_number(GKeyFile *file, const char *key)
 {
@@ -19,78 +18,112 @@ static double kept_number(GKeyFile *file, const char *key)
     return file && cache_numbers(file, GROUP, key, 1, &number) ? number : NAN;
 }
 
-bool placement_keep(const struct survey *survey, GError **error)
+static bool kept_is_better(const struct survey *survey)
 {
     g_autoptr(GKeyFile) kept = cache_read(CACHE_NAME);
-    if (!survey->representative || kept_number(kept, "cores") > survey->cores)
-        return true;
-    const GArray *curve = survey->loaded[MIX_READ];
-    unsigned count = MIN(curve->len, MOST_POINTS);
-    double rates[MOST_POINTS], times[MOST_POINTS];
-    for (unsigned i = 0; i < count; i++) {
-        rates[i] = g_array_index(curve, struct loaded_point, i).bytes_per_second;
-        times[i] = g_array_index(curve, struct loaded_point, i).ns;
+    if (isnan(kept_number(kept, PEAK)))
+        return false;
+    double cores = kept_number(kept, "cores");
+    if (cores != survey->cores)
+        return cores > survey->cores;
+    return survey->disturbed && !g_key_file_get_boolean(kept, GROUP, "disturbed", NULL);
+}
+
+static char *curve_text(const GArray *curve)
+{
+    GString *text = g_string_new(NULL);
+    for (unsigned i = 0; i < curve->len; i++) {
+        const struct loaded_point *point = &g_array_index(curve, struct loaded_point, i);
+        g_string_append_printf(text, "%s%.0f:%.0f", i ? " " : "", point->bytes_per_second,
+                               point->ns);
     }
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_key_file_set_integer(file, GROUP, "cores", survey->cores);
-    g_key_file_set_double(file, GROUP, "peak_bytes_per_second", survey->peak_bytes_per_second);
-    g_key_file_set_integer(file, GROUP, "points", count);
-    g_key_file_set_double_list(file, GROUP, "bytes_per_second", rates, count);
-    g_key_file_set_double_list(file, GROUP, "ns", times, count);
-    return cache_write(CACHE_NAME, file, error);
+    return g_string_free(text, false);
 }
 
-/** Empty if the survey had one core, or the file is damaged. */
-static GArray *kept_curve(GKeyFile *file)
+void placement_keep(struct survey *survey)
 {
-    GArray *curve = g_array_new(false, false, sizeof(struct loaded_point));
-    double rates[MOST_POINTS], times[MOST_POINTS], points = kept_number(file, "points");
-    size_t count = points <= MOST_POINTS ? (size_t)points : 0;
-    if (!cache_numbers(file, GROUP, "bytes_per_second", count, rates) ||
-        !cache_numbers(file, GROUP, "ns", count, times))
-        return curve;
-    for (size_t i = 0; i < count; i++) {
-        struct loaded_point point = {rates[i], times[i]};
-        g_array_append_val(curve, point);
-    }
-    return curve;
-}
-
-static void add_latency(struct profile *profile, const GArray *curve, double rate,
-                        GString *sentence)
-{
-    const struct loaded_point *points = (const struct loaded_point *)curve->data;
-    g_autoptr(GString) pairs = g_string_new(NULL);
-    for (unsigned i = 0; i < curve->len; i++)
-        g_string_append_printf(pairs, "%s%.0f:%.0f", i ? " " : "", points[i].bytes_per_second,
-                               points[i].ns);
-    bool beyond;
-    double ns = curve_latency_at(curve, rate, &beyond);
-    profile_set_fact(profile, "memory_curve", pairs->str);
-    profile_set_number(profile, "memory_idle_ns", points->ns);
-    if (!beyond)
-        profile_set_number(profile, "memory_loaded_ns", ns);
-    g_string_append_printf(sentence, "; latency there is %s%.1f times idle",
-                           beyond ? "at least " : "", fmax(ns / points->ns, 1));
-}
-
-void placement_add(struct profile *profile)
-{
-    double rate = profile_number(profile, "dram_bytes_per_second");
-    if (!(rate >= 0))
+    if (!survey->representative)
         return;
+    if (kept_is_better(survey)) {
+        g_autofree char *path = cache_path(CACHE_NAME);
+        survey_note(survey, "not_kept",
+                    "Profiles will go on using an earlier curve, measured on more cores or with "
+                    "less disturbance. To replace it, delete %s and measure again.",
+                    path);
+        return;
+    }
+    g_autofree char *curve = curve_text(survey->loaded[MIX_READ]);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_key_file_set_integer(file, GROUP, "cores", (int)survey->cores);
+    g_key_file_set_boolean(file, GROUP, "disturbed", survey->disturbed);
+    g_key_file_set_double(file, GROUP, PEAK, survey->peak_bytes_per_second);
+    g_key_file_set_string(file, GROUP, CURVE, curve);
+    g_autoptr(GError) error = NULL;
+    if (!cache_write(CACHE_NAME, file, &error))
+        survey_note(survey, "not_kept",
+                    "Profiles cannot be placed on this curve: %s. Set XDG_CACHE_HOME to a folder "
+                    "that you may write to.",
+                    error->message);
+}
+
+void placement_stamp(struct profile *profile)
+{
     g_autoptr(GKeyFile) file = cache_read(CACHE_NAME);
-    double peak = kept_number(file, "peak_bytes_per_second");
+    double peak = kept_number(file, PEAK);
     if (isnan(peak))
         return;
-    profile_set_number(profile, "memory_peak_bytes_per_second", peak);
-    g_autoptr(GString) sentence = g_string_new(NULL);
-    g_string_printf(sentence, "The program moves %.*f GB/s%s, %.0f%% of peak", rate < 1e10,
-                    rate / 1e9, g_strcmp0(profile->engine, "replay") == 0 ? " (modelled)" : "",
-                    100 * rate / peak);
-    g_autoptr(GArray) curve = kept_curve(file);
-    if (curve->len > 0)
-        add_latency(profile, curve, rate, sentence);
-    if (rate >= NOTABLE_SHARE * peak)
-        profile_note(profile, "memory_curve", "%s.", sentence->str);
+    profile_set_number(profile, PEAK, peak);
+    g_autofree char *curve = g_key_file_get_string(file, GROUP, CURVE, NULL);
+    if (curve && *curve)
+        profile_set_fact(profile, CURVE, curve);
+}
+
+/* Far beyond any machine, and small enough to print. */
+static bool is_plausible(double number)
+{
+    return number >= 1 && number < 1e15;
+}
+
+/** Leaves @curve empty if @text is damaged. */
+static void parse_curve(const char *text, GArray *curve)
+{
+    double least = 0;
+    for (char *at = (char *)text; at && *at;) {
+        double rate = g_ascii_strtod(at, &at);
+        struct loaded_point point = {rate, *at == ':' ? g_ascii_strtod(at + 1, &at) : NAN};
+        if (!is_plausible(rate) || !is_plausible(point.ns) || rate < least) {
+            g_array_set_size(curve, 0);
+            return;
+        }
+        g_array_append_val(curve, point);
+        least = rate;
+    }
+}
+
+void placement_init(struct placement *placement, const struct profile *profile,
+                    double bytes_per_second)
+{
+    double peak = profile_number(profile, PEAK);
+    GArray *curve = g_array_new(false, false, sizeof(struct loaded_point));
+    *placement = (struct placement){
+        .bytes_per_second =
+            bytes_per_second >= 0 && is_plausible(bytes_per_second + 1) ? bytes_per_second : NAN,
+        .peak_bytes_per_second = is_plausible(peak) ? peak : NAN,
+        .idle_ns = NAN,
+        .loaded_ns = NAN,
+        .curve = curve,
+    };
+    parse_curve(profile_fact(profile, CURVE), curve);
+    if (curve->len == 0 || isnan(placement->bytes_per_second))
+        return;
+    curve_mark_knee(curve);
+    placement->idle_ns = g_array_index(curve, struct loaded_point, 0).ns;
+    /* Traffic never makes memory faster: a dip in the curve is noise. */
+    placement->loaded_ns = fmax(curve_latency_at(curve, bytes_per_second, &placement->beyond_curve),
+                                placement->idle_ns);
+}
+
+void placement_deinit(struct placement *placement)
+{
+    g_clear_pointer(&placement->curve, g_array_unref);
 }

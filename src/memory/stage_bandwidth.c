@@ -1,8 +1,8 @@
 /* Peak bandwidth, and latency while other cores use it. */
+#include "base/statistics.h"
 #include "memory/curves.h"
 #include "memory/stages.h"
 #include "memory/traffic.h"
-#include "memory/trials.h"
 
 #include <math.h>
 
@@ -62,7 +62,8 @@ struct timed_chain {
 static void time_chain(void *context)
 {
     struct timed_chain *timed = context;
-    timed->ns = chain_time(&timed->chain);
+    /* About a millisecond, so that whole windows fit in a scheduler's time slice. */
+    timed->ns = chain_time_of(&timed->chain, 8192);
 }
 
 static int compare_rates(const void *a, const void *b)
@@ -72,7 +73,7 @@ static int compare_rates(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/** Both figures come from the same windows: the half with the most traffic, since in the others
+/** Both figures come from the same windows: the third with the most traffic, since in the others
  * some other program may have had the injecting cores. */
 static struct loaded_point measure_point(const struct traffic_plan *plan, struct timed_chain *timed,
                                          unsigned windows)
@@ -84,32 +85,32 @@ static struct loaded_point measure_point(const struct traffic_plan *plan, struct
         seen[i].ns = timed->ns;
     }
     qsort(seen, windows, sizeof *seen, compare_rates);
-    unsigned kept = (windows + 1) / 2;
+    unsigned kept = windows / 3;
     g_autofree double *times = g_new(double, kept);
     for (unsigned i = 0; i < kept; i++)
         times[i] = seen[windows - 1 - i].ns;
-    double ns = values_quantile(times, kept, 0.5);
+    double ns = median(times, kept);
     double injected = seen[windows - 1 - kept / 2].bytes_per_second;
     return (struct loaded_point){injected + 1e9 * LINE_BYTES / ns, ns};
 }
 
-static void measure_mix(struct surveyor *surveyor, unsigned mix, struct timed_chain *timed)
+static void measure_mix(struct surveyor *surveyor, unsigned mix, struct timed_chain *timed,
+                        struct loaded_point idle)
 {
     const struct effort *effort = surveyor->effort;
     GArray *curve = surveyor->survey->loaded[mix];
-    struct traffic_plan idle = plan_for(surveyor, 0, 0);
     struct traffic_plan plan = plan_for(surveyor, 1, surveyor->survey->cores - 1);
     plan.access = mixes[mix].access;
     plan.extra_reads = mixes[mix].extra_reads;
     struct loaded_point full = measure_point(&plan, timed, effort->load_windows);
     if (isnan(full.bytes_per_second))
         return;
-    for (unsigned step = 0; step < effort->load_steps; step++) {
+    g_array_append_val(curve, idle);
+    for (unsigned step = 1; step < effort->load_steps; step++) {
         /* The steps get closer towards the top, where the curve bends. */
         double left = 1 - (double)step / effort->load_steps;
         plan.bytes_per_second = full.bytes_per_second * (1 - pow(left, 1.5));
-        struct loaded_point point =
-            measure_point(step ? &plan : &idle, timed, effort->load_windows);
+        struct loaded_point point = measure_point(&plan, timed, effort->load_windows);
         if (!isnan(point.bytes_per_second))
             g_array_append_val(curve, point);
         surveyor_progress(surveyor, mix * effort->load_steps + step, MIXES * effort->load_steps);
@@ -141,8 +142,10 @@ void stage_loaded(struct surveyor *surveyor)
         return;
     struct timed_chain timed = {chain_build(surveyor->chased.data, surveyor->chased.bytes, 1, 0)};
     chain_settle(&timed.chain, surveyor->effort->settle_seconds);
+    struct traffic_plan nothing = plan_for(surveyor, 0, 0);
+    struct loaded_point idle = measure_point(&nothing, &timed, surveyor->effort->load_windows);
     for (unsigned mix = 0; mix < MIXES; mix++) {
-        measure_mix(surveyor, mix, &timed);
+        measure_mix(surveyor, mix, &timed, idle);
         bool has_knee = curve_mark_knee(survey->loaded[mix]);
         if (mix == MIX_READ)
             note_if_unsaturated(survey, has_knee);

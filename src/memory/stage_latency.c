@@ -1,25 +1,44 @@
 /* Idle latency by working-set size. */
+#include "base/statistics.h"
 #include "memory/calibration.h"
 #include "memory/curves.h"
 #include "memory/stages.h"
-#include "memory/trials.h"
 
 #include <math.h>
 
 enum { ROUNDS = 3 };
 
-/** Sizes such as 4, 5, 6, 7, 8, 10 KB, which take in the usual cache sizes; fewer where each one
- * is slow to link. */
+/* From this size on, linking a chain takes longer than timing it. */
+#define SLOW_TO_LINK (64 * MIB)
+
+static void add_size(GArray *latency, size_t bytes)
+{
+    struct latency_point point = {bytes, NAN, NAN};
+    g_array_append_val(latency, point);
+}
+
+/** Sizes such as 4, 5, 6, 7, 8, 10 KB, which take in the usual cache sizes, and the whole buffer.
+ */
 static void choose_sizes(const struct surveyor *surveyor, GArray *latency)
 {
-    for (size_t base = 4 * KIB; base <= surveyor->buffer_bytes; base *= 2) {
-        unsigned steps = base < 64 * MIB ? surveyor->effort->sizes_per_doubling : 2;
-        for (size_t bytes = base; bytes < 2 * base && bytes <= surveyor->buffer_bytes;
-             bytes += base / steps) {
-            struct latency_point point = {bytes, NAN, NAN};
-            g_array_append_val(latency, point);
-        }
+    size_t most = surveyor->chased_bytes;
+    for (size_t base = 4 * KIB; base < most; base *= 2) {
+        size_t step = base / surveyor->effort->sizes_per_doubling * (base < SLOW_TO_LINK ? 1 : 2);
+        for (size_t bytes = base; bytes < 2 * base && bytes < most; bytes += step)
+            add_size(latency, bytes);
     }
+    add_size(latency, most);
+}
+
+/** Fills in times[@round]; or, for a size that is slow to link, all of them in the first round. */
+static void time_size(const struct surveyor *surveyor, size_t bytes, unsigned round, double *times)
+{
+    if (bytes >= SLOW_TO_LINK && round > 0)
+        return;
+    struct chain chain = chain_build(surveyor->chased.data, bytes, 1, 0);
+    chain_settle(&chain, surveyor->effort->settle_seconds);
+    for (unsigned i = round; i < (bytes >= SLOW_TO_LINK ? ROUNDS : round + 1); i++)
+        times[i] = chain_time(&chain);
 }
 
 /** Sets each point's ns. The rounds are whole sweeps, so that a passing disturbance spoils only
@@ -28,29 +47,27 @@ static void sweep(struct surveyor *surveyor, unsigned sweeps_before)
 {
     GArray *latency = surveyor->survey->latency;
     struct latency_point *points = (struct latency_point *)latency->data;
-    g_autofree double *times = g_new(double, (size_t)latency->len *ROUNDS);
+    g_autofree double *times = g_malloc_n(latency->len, sizeof(double[ROUNDS]));
     double clocks[ROUNDS];
     for (unsigned round = 0; round < ROUNDS; round++) {
         clocks[round] = probe_hertz(2000);
         for (unsigned i = 0; i < latency->len; i++) {
-            struct chain chain = chain_build(surveyor->chased.data, (size_t)points[i].bytes, 1, 0);
-            chain_settle(&chain, surveyor->effort->settle_seconds);
-            times[i * ROUNDS + round] = chain_time(&chain);
+            time_size(surveyor, (size_t)points[i].bytes, round, &times[(size_t)i * ROUNDS]);
             surveyor_progress(surveyor, (sweeps_before * ROUNDS + round) * latency->len + i,
                               2 * ROUNDS * latency->len);
         }
     }
-    surveyor->survey->hertz = values_quantile(clocks, ROUNDS, 0.5);
+    surveyor->survey->hertz = median(clocks, ROUNDS);
     for (unsigned i = 0; i < latency->len; i++) {
         points[i].small_page_ns = points[i].ns;
-        points[i].ns = values_quantile(&times[(size_t)i * ROUNDS], ROUNDS, 0.5);
+        points[i].ns = median(&times[(size_t)i * ROUNDS], ROUNDS);
     }
 }
 
 static bool map_chased(struct surveyor *surveyor, enum page_size pages, GError **error)
 {
     buffer_deinit(&surveyor->chased);
-    if (!buffer_init(&surveyor->chased, surveyor->buffer_bytes, pages, error))
+    if (!buffer_init(&surveyor->chased, surveyor->chased_bytes, pages, error))
         return false;
     machine_place(surveyor->machine, &surveyor->chased, MACHINE_CORE(surveyor->machine, 0)->node);
     return true;

@@ -19,7 +19,7 @@ struct surveyor {
     struct survey *survey;
     const struct machine *machine;
     const struct effort *effort;
-    size_t buffer_bytes;
+    size_t chased_bytes, node_bytes;
     struct buffer chased;   /* on the first core's node; holds the chain */
     struct buffer *nodes;   /* one per node, for traffic */
     bool *misplaced;        /* per node: its buffer is not all there */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "host/cpu.h"
 #include "memory/allowance.h"
+#include "memory/rivals.h"
 #include "memory/stages.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ static const struct effort quick_effort = {
     .settle_seconds = 0.015,
     .bandwidth_rounds = 1,
     .load_steps = 6,
-    .load_windows = 5,
+    .load_windows = 24,
     .most_paired_cores = 8,
     .buffer_in_caches = 8,
     .largest_buffer = 512 * MIB,
@@ -26,7 +27,7 @@ static const struct effort full_effort = {
     .settle_seconds = 0.04,
     .bandwidth_rounds = 6,
     .load_steps = 12,
-    .load_windows = 17,
+    .load_windows = 72,
     .most_paired_cores = 16,
     .buffer_in_caches = 16,
     .largest_buffer = GIB,
@@ -97,19 +98,26 @@ static void surveyor_deinit(struct surveyor *surveyor)
     g_free(surveyor->misplaced);
 }
 
-/** One buffer is chased and each node has another. Together they take at most half of the room. */
-static bool choose_buffer_size(struct surveyor *surveyor, GError **error)
+/** A size that @caches bytes of cache hold little of. */
+static size_t size_beyond(const struct effort *effort, size_t caches)
 {
-    const struct effort *effort = surveyor->effort;
-    size_t caches = surveyor->machine->cache_bytes;
-    size_t wanted = CLAMP(effort->buffer_in_caches * caches, USUAL_BUFFER, effort->largest_buffer);
-    wanted = MAX(wanted, 4 * caches) / SMALLEST_BUFFER * SMALLEST_BUFFER;
-    size_t room = allowance_bytes(), parts = 2 * ((size_t)surveyor->machine->nodes->len + 1);
+    size_t bytes = CLAMP(effort->buffer_in_caches * caches, USUAL_BUFFER, effort->largest_buffer);
+    return MAX(bytes, 4 * caches) / SMALLEST_BUFFER * SMALLEST_BUFFER;
+}
+
+/** One buffer is chased and each node has another. Together they take at most half of the room. */
+static bool choose_buffer_sizes(struct surveyor *surveyor, GError **error)
+{
+    const struct machine *machine = surveyor->machine;
+    size_t caches = machine->node_cache_bytes, wanted = size_beyond(surveyor->effort, caches);
+    size_t room = allowance_bytes(), parts = 2 * ((size_t)machine->nodes->len + 1);
     size_t bytes = MIN(wanted, room / parts / SMALLEST_BUFFER * SMALLEST_BUFFER);
     if (bytes == 0)
         return fail(error, "only %zu MB of memory is free; the smallest run needs %zu MB",
                     room / MIB, parts * SMALLEST_BUFFER / MIB);
-    surveyor->buffer_bytes = bytes;
+    surveyor->node_bytes = bytes;
+    surveyor->chased_bytes = MIN(bytes, size_beyond(surveyor->effort, machine->core_cache_bytes));
+    surveyor->survey->disturbed = bytes < wanted;
     surveyor->streams_from_dram = bytes >= (caches ? MAX(2 * caches, 32 * MIB) : 64 * MIB);
     if (bytes < wanted)
         survey_note(surveyor->survey, "little_memory",
@@ -128,7 +136,7 @@ static bool map_nodes(struct surveyor *surveyor, GError **error)
 {
     const struct machine *machine = surveyor->machine;
     for (unsigned i = 0; i < machine->nodes->len; i++) {
-        if (!buffer_init(&surveyor->nodes[i], surveyor->buffer_bytes, PAGES_HUGE, error))
+        if (!buffer_init(&surveyor->nodes[i], surveyor->node_bytes, PAGES_HUGE, error))
             return false;
         surveyor->misplaced[i] = !machine_place(machine, &surveyor->nodes[i], i);
         if (surveyor->misplaced[i])
@@ -157,21 +165,23 @@ static void note_machine(struct survey *survey, const struct machine *machine)
                     "latency need two, and are left out.");
 }
 
+static void note_rivals(struct survey *survey, double processors)
+{
+    if (processors == 0)
+        return;
+    survey->disturbed = true;
+    survey_note(survey, "busy_machine",
+                "Other work kept %.1f processors busy, so caches and bandwidth may read low, and "
+                "latency high. Measure again on an idle machine.",
+                processors);
+}
+
 static bool run_stages(struct surveyor *surveyor, GError **error)
 {
     struct survey *survey = surveyor->survey;
     begin_stage(surveyor, "Latency by size", 0.45);
-    int64_t start = clock_now_ns(), start_cpu = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!stage_latency(surveyor, error))
         return false;
-    double running =
-        (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu) / (clock_now_ns() - start);
-    if (running < 0.9)
-        survey_note(survey, "busy_machine",
-                    "Other work took %.0f%% of the measuring core's time, so bandwidth may read "
-                    "low. Measure again on an idle machine.",
-                    100 * (1 - running));
-
     begin_stage(surveyor, "Peak bandwidth", 0.3);
     if (!map_nodes(surveyor, error))
         return false;
@@ -192,7 +202,7 @@ static bool run_stages(struct surveyor *surveyor, GError **error)
 struct survey *survey_measure(bool quick, void (*progress)(const char *label, double fraction),
                               GError **error)
 {
-    int64_t start = clock_now_ns();
+    struct rivals rivals = rivals_start();
     g_autoptr(machine) machine = machine_create(error);
     if (!machine)
         return NULL;
@@ -211,10 +221,11 @@ struct survey *survey_measure(bool quick, void (*progress)(const char *label, do
         .progress = progress,
     };
     machine_pin(machine, MACHINE_CORE(machine, 0));
-    if (!choose_buffer_size(&surveyor, error) || !run_stages(&surveyor, error))
+    if (!choose_buffer_sizes(&surveyor, error) || !run_stages(&surveyor, error))
         return NULL;
-    survey->buffer_bytes = surveyor.buffer_bytes;
+    survey->buffer_bytes = surveyor.chased_bytes;
     survey->representative = machine->real && survey->peak_bytes_per_second > 0;
-    survey->seconds = (clock_now_ns() - start) / 1e9;
+    survey->seconds = (clock_now_ns() - rivals.start_ns) / 1e9;
+    note_rivals(survey, rivals_since(&rivals));
     return g_steal_pointer(&survey);
 }

@@ -50,6 +50,7 @@ struct survey {
     bool quick;
     bool huge_pages;
     bool representative; /* of this machine, so that it is worth keeping */
+    bool disturbed;      /* by other work, or by a lack of memory */
     unsigned cores;
     double buffer_bytes, hertz, seconds;
 

@@ -6,6 +6,3 @@
 
 /** The median time of @count calls of @trial, in nanoseconds. */
 double trials_median_ns(void (*trial)(void *context), void *context, size_t count);
-
-/** The value that the share @quantile of @values lies below. Sorts them. */
-double values_quantile(double *values, size_t count, double quantile);

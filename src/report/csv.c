@@ -1,5 +1,6 @@
 /* A report as one table with a number on each line, ready for a pivot table or a data frame. */
 #include "report/encode.h"
+#include "report/memory_place.h"
 #include "report/report.h"
 
 #include <math.h>
@@ -163,6 +164,9 @@ static void add_total(const struct analysis *analysis, GString *out)
         add_words(&section, finding->warning ? "warning" : "finding", finding->id, finding->seconds,
                   finding->text);
     }
+    g_autofree char *place = memory_place_text(analysis, true);
+    if (place)
+        add_words(&section, "note", "memory", NAN, place);
     for (unsigned i = 0; i < profile->notes->len; i++) {
         const struct note *note = &g_array_index(profile->notes, struct note, i);
         add_words(&section, "note", note->id, NAN, note->text);

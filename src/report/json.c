@@ -1,6 +1,7 @@
 #include "report/json.h"
 
 #include "profile/runs.h"
+#include "report/memory_place.h"
 
 #include <math.h>
 
@@ -233,6 +234,7 @@ json_object *report_json_summary(const struct report *report)
     json_add_number(root, "cpu_seconds", analysis->total.seconds);
     add_events(root, report->profile);
     add_results(root, analysis, &analysis->total);
+    memory_place_json(root, analysis);
     add_findings(root, analysis);
     add_notes(root, report->profile);
     if (report->balance)

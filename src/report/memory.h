@@ -2,8 +2,13 @@
 #pragma once
 
 #include "memory/survey.h"
+#include "report/encode.h"
 #include "report/terminal.h"
 
 void memory_text(GString *out, const struct survey *survey, const struct terminal *terminal);
 void memory_json(GString *out, const struct survey *survey);
 void memory_csv(GString *out, const struct survey *survey);
+
+/** Appends the points of a loaded @curve to the array @list, each with its @mix unless that is
+ * NULL. */
+void memory_json_add_curve(json_object *list, const GArray *curve, const char *mix);

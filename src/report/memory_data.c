@@ -1,8 +1,6 @@
 /* A memory survey for other programs: JSON and CSV. */
 #include "report/memory.h"
 
-#include "report/encode.h"
-
 static const char *const access_ids[ACCESSES] = {"read", "write", "copy", "write_nt", "copy_nt"};
 
 static double cycles(const struct survey *survey, double ns)
@@ -61,17 +59,16 @@ static void add_bandwidth(json_object *root, const struct survey *survey)
     }
 }
 
-static void add_loaded(json_object *list, const struct survey *survey)
+void memory_json_add_curve(json_object *list, const GArray *curve, const char *mix)
 {
-    for (unsigned mix = 0; mix < MIXES; mix++) {
-        const struct loaded_point *points = (const struct loaded_point *)survey->loaded[mix]->data;
-        for (unsigned i = 0; i < survey->loaded[mix]->len; i++) {
-            json_object *item = json_add_object(list, NULL);
-            json_add_text(item, "mix", mixes[mix].id);
-            json_add_number(item, "bytes_per_second", points[i].bytes_per_second);
-            json_add_number(item, "ns", points[i].ns);
-            json_add_bool(item, "knee", points[i].knee);
-        }
+    for (unsigned i = 0; i < curve->len; i++) {
+        const struct loaded_point *point = &g_array_index(curve, struct loaded_point, i);
+        json_object *item = json_add_object(list, NULL);
+        if (mix)
+            json_add_text(item, "mix", mix);
+        json_add_number(item, "bytes_per_second", point->bytes_per_second);
+        json_add_number(item, "ns", point->ns);
+        json_add_bool(item, "knee", point->knee);
     }
 }
 
@@ -102,7 +99,9 @@ static json_object *document(const struct survey *survey)
     json_add_number(root, "wall_seconds", survey->seconds);
     add_idle(root, survey);
     add_bandwidth(root, survey);
-    add_loaded(json_add_array(root, "loaded"), survey);
+    json_object *loaded = json_add_array(root, "loaded");
+    for (unsigned mix = 0; mix < MIXES; mix++)
+        memory_json_add_curve(loaded, survey->loaded[mix], mixes[mix].id);
     add_links(json_add_array(root, "numa"), survey->numa, true);
     add_links(json_add_array(root, "core_to_core"), survey->core_to_core, false);
     json_object *notes = json_add_array(root, "notes");

@@ -2,6 +2,7 @@
 #include "report/text.h"
 
 #include "report/figure.h"
+#include "report/memory_place.h"
 
 #include <math.h>
 
@@ -94,6 +95,15 @@ static void write_answer(const struct report *report, GString *out)
     }
 }
 
+static void write_memory_place(const struct report *report, GString *out)
+{
+    g_autofree char *place = memory_place_text(report->analysis, report->view.all);
+    if (!place)
+        return;
+    g_string_append_c(out, '\n');
+    text_paragraph(out, &report->view.terminal, STYLE_PLAIN, "", "%s", place);
+}
+
 static void write_advice(const struct report *report, GString *out)
 {
     const struct terminal *terminal = &report->view.terminal;
@@ -133,6 +143,7 @@ void report_text(const struct report *report, GString *out)
     write_answer(report, out);
     text_tree(report, total, "", out);
     text_beside_tree(report, total, out);
+    write_memory_place(report, out);
     text_rows(report, out);
     text_balance(report, out);
     text_events(report, out);

@@ -1,0 +1,53 @@
+#include "memory/rivals.h"
+
+#include "base/clock.h"
+#include "host/kernel.h"
+#include "memory/allowance.h"
+
+#include <glib.h>
+#include <math.h>
+#include <unistd.h>
+
+/* Busy time is sampled at ticks, but idle time is exact, so the rest follows from that. */
+static double idle_seconds(const char *stat)
+{
+    enum { IDLE = 3, IO_WAIT };
+    if (!stat || !g_str_has_prefix(stat, "cpu "))
+        return NAN;
+    double ticks[IO_WAIT + 1];
+    char *at = (char *)stat + strlen("cpu ");
+    for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
+        ticks[i] = g_ascii_strtod(at, &at);
+    /* Some sandboxes show only zeroes. */
+    return ticks[IDLE] > 0 ? (ticks[IDLE] + ticks[IO_WAIT]) / sysconf(_SC_CLK_TCK) : NAN;
+}
+
+static unsigned processors(const char *stat)
+{
+    unsigned count = 0;
+    for (const char *at = stat; at && (at = strstr(at + 1, "\ncpu"));)
+        count++;
+    return count;
+}
+
+struct rivals rivals_start(void)
+{
+    g_autofree char *stat = kernel->read_text("/proc/stat");
+    return (struct rivals){clock_now_ns(), clock_read_ns(CLOCK_PROCESS_CPUTIME_ID),
+                           idle_seconds(stat)};
+}
+
+double rivals_since(const struct rivals *start)
+{
+    g_autofree char *stat = kernel->read_text("/proc/stat");
+    double own = (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start->own_ns) / 1e9;
+    double idle = idle_seconds(stat) - start->idle_seconds, all = processors(stat);
+    double others = all - (own + idle) / ((clock_now_ns() - start->start_ns) / 1e9);
+    return others > 0.25 + 0.05 * all ? others : 0;
+}
+
+bool rivals_absent(void)
+{
+    g_autofree char *stat = kernel->read_text("/proc/stat");
+    return labelled_number(stat, "\nprocs_running ") == 1;
+}
