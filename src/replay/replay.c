@@ -67,6 +67,10 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
     if ((options->core && !core_load(options->core, &replay->core, error)) ||
         !(replay->sandbox = sandbox_create(error)))
         return NULL;
+    /* Not later: the target would take its share of L3, and the figures are kept. */
+    if (!calibration_load(&replay->core.memory) &&
+        !calibration_measure(&replay->core.memory, error))
+        return NULL;
     return g_steal_pointer(&replay);
 }
 
@@ -194,15 +198,6 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
     return began + next_gap_ns(replay, pause + own * CLAMP(busy_cpus + 1 - cpus, 0, 1) / cpus);
 }
 
-static bool get_ready(struct replay *replay)
-{
-    if (!calibration_load(&replay->core.memory) &&
-        !calibration_measure(&replay->core.memory, &replay->obstacle))
-        return false;
-    replay->simulator = simulator_create(&replay->core);
-    return true;
-}
-
 static void *take_bursts(void *data)
 {
     struct replay *replay = data;
@@ -212,8 +207,8 @@ static void *take_bursts(void *data)
         if (!session_pick_thread(replay->session, &thread) ||
             g_hash_table_contains(replay->refused, GINT_TO_POINTER(thread.pid)))
             continue;
-        if (!replay->simulator && !get_ready(replay))
-            break;
+        if (!replay->simulator)
+            replay->simulator = simulator_create(&replay->core);
         int64_t due = take_burst(replay, &thread);
         if (!due)
             break;
