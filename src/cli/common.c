@@ -4,14 +4,19 @@
 
 #include <errno.h>
 
-int cli_fail(const GError *error, int status)
+static void say(const char *message)
 {
     terminal_progress_end();
-    g_auto(GStrv) lines = g_strsplit(error->message, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
     for (size_t i = 0; lines[i]; i++) {
         g_autofree char *line = terminal_clean(lines[i]);
         fprintf(stderr, "%s%s\n", i ? "  " : "whystall: ", line);
     }
+}
+
+int cli_fail(const GError *error, int status)
+{
+    say(error->message);
     return status;
 }
 
@@ -48,6 +53,22 @@ struct profile *cli_read(const char *path, const struct options *options, GError
     return import_file(path, &named, error);
 }
 
+struct model *cli_load_model(const struct options *options, const char *name, GError **error)
+{
+    struct model *model = vendor_model_load(options->vendor_data, name, error);
+    if (model && model_setting(model, "caveat"))
+        say(model_setting(model, "caveat"));
+    return model;
+}
+
+/* The vendors' files tell apart processors that share a built-in model. */
+static const char *recorded_name(const struct profile *profile, const struct options *options)
+{
+    const char *identity = options->vendor_data ? profile_fact(profile, "cpu_identity") : NULL;
+    g_autofree char *matched = identity ? model_name_for(identity) : NULL;
+    return g_strcmp0(matched, profile->model) == 0 ? identity : profile->model;
+}
+
 struct model *cli_model(const struct profile *profile, const struct options *options,
                         GError **error)
 {
@@ -56,7 +77,7 @@ struct model *cli_model(const struct profile *profile, const struct options *opt
     if (profile->core && profile->model)
         return model_load(profile->model, error);
     if (named || profile->model)
-        return vendor_model_load(options->vendor_data, named ? named : profile->model, error);
+        return cli_load_model(options, named ?: recorded_name(profile, options), error);
     error_set(error, 0, "this profile does not say which processor it is from; name it with --cpu");
     return NULL;
 }

@@ -49,6 +49,10 @@ int cli_fail(const GError *error, int status);
 /** Reads a file for a command, as --cpu, --gpu and --vendor-data ask. */
 struct profile *cli_read(const char *path, const struct options *options, GError **error);
 
+/** The model or CPU identity @name, from --vendor-data if that is given. Warns if another model
+ * has to stand in for it. */
+struct model *cli_load_model(const struct options *options, const char *name, GError **error);
+
 /** The model for @profile, as --cpu, --gpu and --vendor-data ask. */
 struct model *cli_model(const struct profile *profile, const struct options *options,
                         GError **error);

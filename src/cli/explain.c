@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "host/cpu.h"
-#include "import/vendor.h"
 
 static const struct usage usage = {
     "[TERM [FILE]]",
@@ -26,7 +25,7 @@ static bool choose_model(const struct profile *profile, const struct options *op
     if (profile && (named || profile->model))
         *model_ret = cli_model(profile, options, error);
     else if (!profile && (named || options->vendor_data))
-        *model_ret = vendor_model_load(options->vendor_data, named ? named : host.identity, error);
+        *model_ret = cli_load_model(options, named ? named : host.identity, error);
     else
         return true;
     return *model_ret;

@@ -3,7 +3,6 @@
 #include "collect/counters/engine.h"
 #include "collect/counters/perf_command.h"
 #include "host/kernel.h"
-#include "import/vendor.h"
 #include "report/encode.h"
 
 struct question {
@@ -117,9 +116,8 @@ static struct model *settle(const struct question *question, struct answer *answ
 {
     const struct options *options = &question->options;
     struct host_cpu cpu = options->cpu ? (struct host_cpu){0} : host_cpu();
-    g_autofree char *name =
-        options->cpu ? g_strdup(options->cpu) : counter_model_name(&cpu, options->vendor_data);
-    g_autoptr(model) model = vendor_model_load(options->vendor_data, name, error);
+    const char *name = options->cpu ?: cpu.identity;
+    g_autoptr(model) model = cli_load_model(options, name, error);
     if (!model)
         return NULL;
     const char *kind = model_setting(model, "kind");

@@ -2,6 +2,9 @@
 #include "import/vendor.h"
 
 #include "import/vendor_source.h"
+#include "metrics/model_private.h"
+
+#include <errno.h>
 
 /* In order of preference: a vendor's own files come before Linux's copies of them. */
 static const struct vendor_source *const sources[] = {&vendor_intel, &vendor_arm, &vendor_linux_x86,
@@ -19,28 +22,84 @@ static void checkout_deinit(void *pointer)
     g_free(((struct checkout *)pointer)->root);
 }
 
-static void find_checkouts(const struct vendor_source *source, const char *folder, unsigned depth,
-                           GArray *checkouts)
+/* Adds the checkout at the first of the @places, seen from @folder, that has one. */
+static bool find_at(const struct vendor_source *source, const char *folder,
+                    const char *const *places, GArray *checkouts)
 {
-    static const char *const insides[] = {"", "tools/perf/pmu-events"};
-    for (size_t i = 0; i < G_N_ELEMENTS(insides); i++) {
-        g_autofree char *marker = g_build_filename(folder, insides[i], source->marker, NULL);
+    for (; *places; places++) {
+        g_autofree char *marker = g_build_filename(folder, *places, source->marker, NULL);
         if (g_file_test(marker, G_FILE_TEST_EXISTS)) {
-            struct checkout checkout = {source, g_build_filename(folder, insides[i], NULL)};
+            struct checkout checkout = {source, g_build_filename(folder, *places, NULL)};
             g_array_append_val(checkouts, checkout);
-            return;
+            return true;
         }
     }
-    g_autoptr(GPtrArray) paths = depth < MAX_DEPTH ? vendor_list(folder) : NULL;
-    for (unsigned i = 0; paths && i < paths->len; i++)
+    return false;
+}
+
+static void find_below(const struct vendor_source *source, const char *folder, unsigned depth,
+                       GArray *checkouts)
+{
+    static const char *const insides[] = {"", "pmu-events", "tools/perf/pmu-events", NULL};
+    if (find_at(source, folder, insides, checkouts) || depth == MAX_DEPTH)
+        return;
+    g_autoptr(GPtrArray) paths = vendor_list(folder);
+    for (unsigned i = 0; i < paths->len; i++)
         if (g_file_test(paths->pdata[i], G_FILE_TEST_IS_DIR))
-            find_checkouts(source, paths->pdata[i], depth + 1, checkouts);
+            find_below(source, paths->pdata[i], depth + 1, checkouts);
+}
+
+/* @folder may be a checkout, lie inside one, or hold several. */
+static bool find_checkouts(const char *folder, GArray *checkouts, GError **error)
+{
+    static const char *const outsides[] = {"", "..", "../..", "../../..", "../../../..", NULL};
+    if (!g_file_test(folder, G_FILE_TEST_IS_DIR) || access(folder, R_OK | X_OK) != 0)
+        return fail_errno(error, access(folder, R_OK) == 0 ? ENOTDIR : errno,
+                          "cannot read the folder of vendor data %s", folder);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        if (!find_at(sources[i], folder, outsides, checkouts))
+            find_below(sources[i], folder, 0, checkouts);
+    return checkouts->len ||
+           fail(error,
+                "%s holds no vendor data; give a checkout of Intel's perfmon, Linux, Arm's "
+                "telemetry-solution or libGPUCounters, or a folder of them",
+                folder);
+}
+
+static void G_GNUC_PRINTF(3, 4) set_setting(struct model *model, const char *key,
+                                            const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_hash_table_insert(model->settings, (char *)key, (char *)model_text(model, NULL, text));
 }
 
 static struct model *load_builtin(const char *name, GError **error)
 {
-    g_autofree char *matched = model_name_for(name);
-    return model_load(matched ? matched : name, error);
+    g_autofree char *with_stepping = g_strconcat(name, "-0", NULL);
+    g_autofree char *matched = model_name_for(name) ?: model_name_for(with_stepping);
+    return model_load(matched ?: name, error);
+}
+
+static struct model *load_architectural(const char *identity, const char *folder, GError **error)
+{
+    struct model *model = model_load(vendor_is_x86(identity) ? "generic" : "pmuv3", error);
+    if (model)
+        set_setting(model, "caveat", "There is no model of %s, so only architectural events are "
+                    "used. %s", identity,
+                    folder ? "A newer checkout of the vendor's files may have one."
+                           : "--vendor-data DIR loads the vendor's own.");
+    return model;
+}
+
+static void set_title(struct model *model, const struct vendor_request *request, const char *owner)
+{
+    const struct model *core = model->parts ? model->parts->pdata[0] : model;
+    const char *product = request->builtin ? model_setting(request->builtin, "title")
+                                           : model_setting(core, "product");
+    set_setting(model, "title", "%s (from %s's files)", product ?: request->name, owner);
 }
 
 /* NULL with no error if no checkout describes the processor. */
@@ -55,36 +114,45 @@ static struct model *ask_checkouts(const GArray *checkouts, const char *name,
             const struct checkout *checkout = &g_array_index(checkouts, struct checkout, i);
             struct vendor_request request = {*spelling, builtin ? builtin->name : name, builtin};
             struct model *model = checkout->source->load(checkout->root, &request, error);
+            if (model)
+                set_title(model, &request, checkout->source->owner);
             if (model || *error)
                 return model;
         }
     return NULL;
 }
 
-struct model *vendor_model_load(const char *folder, const char *name, GError **error)
+/* NULL with no error if the files under @folder do not describe the processor. */
+static struct model *load_from(const char *folder, const char *name, const struct model *builtin,
+                               GError **error)
 {
-    if (!folder)
-        return load_builtin(name, error);
     g_autoptr(GArray) checkouts = g_array_new(false, false, sizeof(struct checkout));
     g_array_set_clear_func(checkouts, checkout_deinit);
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        find_checkouts(sources[i], folder, 0, checkouts);
-    if (!checkouts->len) {
-        error_set(error, 0,
-                  "%s holds no vendor data; give a checkout of Intel's perfmon, Linux, Arm's "
-                  "telemetry-solution or libGPUCounters, or a folder of them",
-                  folder);
-        return NULL;
-    }
-    g_autoptr(model) builtin = load_builtin(name, NULL);
+    return find_checkouts(folder, checkouts, error) ? ask_checkouts(checkouts, name, builtin, error)
+                                                    : NULL;
+}
+
+struct model *vendor_model_load(const char *folder, const char *name, GError **error)
+{
+    uint32_t midr;
+    bool identity = vendor_is_x86(name) || vendor_parse_midr(name, &midr);
+    g_autoptr(model) builtin = load_builtin(name, folder || identity ? NULL : error);
     GError *failure = NULL;
-    struct model *model = ask_checkouts(checkouts, name, builtin, &failure);
+    struct model *model = folder ? load_from(folder, name, builtin, &failure) : NULL;
     if (failure)
         g_propagate_error(error, failure);
-    else if (!model && !builtin)
+    if (model || failure)
+        return model;
+    if (!builtin && identity)
+        return load_architectural(name, folder, error);
+    if (folder && builtin)
+        set_setting(builtin, "caveat",
+                    "The files under %s do not describe %s, so the built-in model is used.", folder,
+                    builtin->name);
+    else if (folder)
         error_set(error, 0,
                   "neither whystall nor the files under %s describe \"%s\"; update the checkout, "
                   "or name the processor as its folder there does",
                   folder, name);
-    return model || failure ? model : g_steal_pointer(&builtin);
+    return g_steal_pointer(&builtin);
 }

@@ -86,12 +86,9 @@ static void name_metrics(struct draft *draft, json_object *metrics)
             draft_name_metric(draft, name);
 }
 
-void draft_read_arm(struct draft *draft, json_object *file)
+static void read_core(struct draft *draft, json_object *file)
 {
     json_object *events = vendor_member(file, "events"), *metrics = vendor_member(file, "metrics");
-    if (!json_object_is_type(events, json_type_object) ||
-        !json_object_is_type(metrics, json_type_object))
-        return;
     add_events(draft, events);
     name_metrics(draft, metrics);
     json_object *method = vendor_member(vendor_member(file, "methodologies"), "topdown_methodology");
@@ -144,6 +141,9 @@ static json_object *find_file(const char *root, const char *spelling, GError **e
             return NULL;
         unsigned fit = score(paths->pdata[i], file, spelling);
         if (fit > best_score) {
+            if (!vendor_require(file, "events", json_type_object, paths->pdata[i], error) ||
+                !vendor_require(file, "metrics", json_type_object, paths->pdata[i], error))
+                return NULL;
             best_score = fit;
             json_object_put(best);
             best = g_steal_pointer(&file);
@@ -171,7 +171,7 @@ static char *mapped_name(const char *root, const char *spelling)
 static struct model *load(const char *root, const struct vendor_request *request, GError **error)
 {
     const char *family = request->builtin ? model_setting(request->builtin, "vendor") : NULL;
-    if (request->builtin && g_strcmp0(family, "arm") != 0)
+    if (request->builtin ? g_strcmp0(family, "arm") != 0 : vendor_is_x86(request->spelling))
         return NULL;
     g_autoptr(json_object) file = find_file(root, request->spelling, error);
     g_autofree char *mapped = file || *error ? NULL : mapped_name(root, request->spelling);
@@ -179,9 +179,10 @@ static struct model *load(const char *root, const struct vendor_request *request
         file = find_file(root, mapped, error);
     if (!file)
         return NULL;
-    g_autoptr(draft) draft = draft_create("arm", request->builtin);
-    draft_read_arm(draft, file);
-    return draft_finish(draft, request->name, "Arm's files", NULL, error);
+    g_autoptr(draft) draft = draft_create("arm", METHOD_ARM, request->builtin);
+    read_core(draft, file);
+    const char *product = vendor_text(vendor_member(file, "product_configuration"), "product_name");
+    return draft_finish(draft, request->name, product, NULL, error);
 }
 
-const struct vendor_source vendor_arm = {CORES, load};
+const struct vendor_source vendor_arm = {"Arm", CORES, load};

@@ -2,6 +2,8 @@
 
 #include "metrics/model_private.h"
 
+enum { MAX_LEVEL = 15 };
+
 /* On Arm these are other names of architectural events, not events of their own. */
 static void set_inheritance(const struct draft *draft, GKeyFile *file, const char *tree)
 {
@@ -12,14 +14,24 @@ static void set_inheritance(const struct draft *draft, GKeyFile *file, const cha
                              "stalled-cycles-frontend;stalled-cycles-backend");
 }
 
-struct draft *draft_create(const char *family, const struct model *builtin)
+/* Loaded once, and kept. */
+static const struct model *tree_of(enum draft_method method)
+{
+    static struct model *trees[2];
+    if (!trees[method])
+        trees[method] = model_load(method == METHOD_ARM ? "neoverse-n3" : "sapphirerapids", NULL);
+    return trees[method];
+}
+
+struct draft *draft_create(const char *family, enum draft_method method,
+                           const struct model *builtin)
 {
     struct draft *draft = g_new(struct draft, 1);
     *draft = (struct draft){
         .file = g_key_file_new(),
         .family = family,
         .builtin = builtin,
-        .trees = {model_load("sapphirerapids", NULL), model_load("neoverse-n3", NULL)},
+        .tree = tree_of(method),
         .defaults = model_file_load("vendor-data", NULL),
         .events = g_ptr_array_new_with_free_func(draft_event_destroy),
         .event_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -39,8 +51,6 @@ void draft_destroy(struct draft *draft)
     g_key_file_unref(draft->file);
     g_key_file_unref(draft->defaults);
     model_destroy(draft->base);
-    for (size_t i = 0; i < G_N_ELEMENTS(draft->trees); i++)
-        model_destroy(draft->trees[i]);
     g_ptr_array_unref(draft->events);
     g_hash_table_unref(draft->event_names);
     g_hash_table_unref(draft->ids);
@@ -72,9 +82,7 @@ static char *get_key(const struct draft *draft, const char *section, const char 
 static const struct metric *counterpart(const struct draft *draft, const char *name)
 {
     const struct metric *metric = draft->builtin ? model_find_metric(draft->builtin, name) : NULL;
-    for (size_t i = 0; !metric && i < G_N_ELEMENTS(draft->trees); i++)
-        metric = model_find_metric(draft->trees[i], name);
-    return metric;
+    return metric ?: model_find_metric(draft->tree, name);
 }
 
 /* An id is also a key of draft->ids, so that no second metric takes it. */
@@ -184,16 +192,26 @@ static void scale_to_parent(struct draft *draft, const char *id, const char *par
         set_key(draft, id, "contributes", product);
 }
 
-/* Whether there is a tree. */
+/* False too where parents go round in a circle. */
+static bool reaches_root(const struct draft *draft, const char *id, unsigned depth)
+{
+    g_autofree char *parent = depth < MAX_LEVEL ? get_key(draft, id, "parent") : NULL;
+    return parent && (g_str_equal(parent, "root") || reaches_root(draft, parent, depth + 1));
+}
+
+/* A node that hangs from nothing goes beside the tree. The result is whether there is a tree. */
 static bool finish_nodes(struct draft *draft)
 {
     bool rooted = false;
     g_auto(GStrv) ids = g_key_file_get_groups(draft->file, NULL);
     for (char **id = ids; *id; id++) {
         g_autofree char *parent = get_key(draft, *id, "parent");
-        if (parent)
+        if (reaches_root(draft, *id, 0)) {
             scale_to_parent(draft, *id, parent);
-        rooted |= g_strcmp0(parent, "root") == 0;
+            rooted = true;
+        } else {
+            g_key_file_remove_key(draft->file, *id, "parent", NULL);
+        }
     }
     return rooted;
 }
@@ -241,16 +259,16 @@ static void borrow_settings(struct draft *draft)
     set_key(draft, "model", "episodes", episodes->str);
 }
 
-struct model *draft_finish(struct draft *draft, const char *name, const char *origin,
+struct model *draft_finish(struct draft *draft, const char *name, const char *product,
                            const char *pmu, GError **error)
 {
     if (!finish_nodes(draft))
         set_inheritance(draft, draft->file, choose_tree(draft));
     if (draft->builtin)
         borrow_settings(draft);
-    g_autofree char *title = g_strdup_printf(
-        "%s (from %s)", draft->builtin ? model_setting(draft->builtin, "title") : name, origin);
-    set_key(draft, "model", "title", title);
+    set_key(draft, "model", "title",
+            draft->builtin ? model_setting(draft->builtin, "title") : pmu ?: product);
+    set_key(draft, "model", "product", product);
     set_key(draft, "model", "kind", "cpu");
     set_key(draft, "model", "pmu", pmu);
     draft_write_events(draft);

@@ -9,21 +9,28 @@ struct draft {
     const char *family;          /* the base model: "intel", "amd" or "arm" */
     const struct model *builtin; /* our model of the same core, or NULL */
     struct model *base;          /* the events that the whole family has */
-    struct model *trees[2];      /* Intel's and Arm's, for ids and for what a vendor leaves out */
+    const struct model *tree; /* a deep built-in one, for ids and for what a vendor leaves out */
     GKeyFile *defaults;
     GPtrArray *events;       /* of struct draft_event */
     GHashTable *event_names; /* in lower case */
     GHashTable *ids;         /* a vendor's name for a metric, in lower case, to our id */
 };
 
+/** How a vendor's tree goes on below level 1. */
+enum draft_method {
+    METHOD_INTEL, /* in shares of slots or cycles */
+    METHOD_ARM,   /* in shares of an enclosing stall count */
+};
+
 /** @builtin may be NULL, and is borrowed. */
-struct draft *draft_create(const char *family, const struct model *builtin);
+struct draft *draft_create(const char *family, enum draft_method method,
+                           const struct model *builtin);
 void draft_destroy(struct draft *draft);
 DEFINE_AUTOPTR(draft);
 
-/** The model. @origin says whose files it is from; @pmu, which part of a hybrid CPU it is, or NULL.
- */
-struct model *draft_finish(struct draft *draft, const char *name, const char *origin,
+/** The model. @product is the vendor's name for the processor; @pmu, which part of a hybrid CPU it
+ * is, or NULL. */
+struct model *draft_finish(struct draft *draft, const char *name, const char *product,
                            const char *pmu, GError **error);
 
 /* Events (vendor_events.c) */
@@ -84,11 +91,3 @@ void draft_add_metric(struct draft *draft, const struct draft_metric *metric);
 
 /** @text as valid UTF-8 on one line. */
 char *draft_one_line(const char *text);
-
-/* The readers, from JSON of any shape. */
-
-void draft_read_intel(struct draft *draft, json_object *events, json_object *metrics,
-                      json_object *latencies);
-/** @entries holds those of every file of the folder; @midr is 0 on x86. */
-void draft_read_linux(struct draft *draft, json_object *entries, const char *pmu, uint32_t midr);
-void draft_read_arm(struct draft *draft, json_object *file);

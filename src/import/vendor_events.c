@@ -80,7 +80,7 @@ static const struct model_event *architectural(const struct draft *draft, const 
     const struct model_event *ours = model_find_event(draft->base, name);
     if (ours || !g_str_equal(draft->family, "intel"))
         return ours;
-    ours = model_find_event(draft->builtin ? draft->builtin : draft->trees[0], name);
+    ours = model_find_event(draft->builtin ? draft->builtin : draft->tree, name);
     return ours && (g_hash_table_contains(ours->attributes, "slots") ||
                     g_hash_table_contains(ours->attributes, "perf_metric"))
                ? ours
@@ -137,12 +137,16 @@ static void raise_setting(struct draft *draft, const char *key, const char *list
         g_key_file_set_uint64(draft->file, "model", key, count);
 }
 
-/* The number of the event's fixed counter, or NULL. */
+/* The number of the event's fixed counter, or NULL. Some files number those from 32. */
 static const char *fixed_counter(json_object *entry)
 {
     static const char prefix[] = "Fixed counter ";
+    static const char *const digits[] = {"0", "1", "2", "3", "4", "5", "6", "7"};
     const char *counter = vendor_text(entry, "Counter");
-    return g_str_has_prefix(counter, prefix) ? counter + strlen(prefix) : NULL;
+    if (g_str_has_prefix(counter, prefix))
+        return counter + strlen(prefix);
+    uint64_t index = number(entry, "Counter") - 32;
+    return index < G_N_ELEMENTS(digits) ? digits[index] : NULL;
 }
 
 static const char *counters_without_smt(json_object *entry)
@@ -264,7 +268,6 @@ const struct draft_event *draft_use_event(struct draft *draft, const char *spell
     event = declare(draft, name->str);
     copy_words(event, words);
     g_hash_table_remove(event->words, "alias");
-    g_hash_table_remove(event->words, "perf");
     return event;
 }
 

@@ -8,6 +8,7 @@ struct scope {
     struct draft *draft;
     json_object *metric;
     json_object *by_legacy_name; /* every metric */
+    const char *parent;          /* or NULL */
 };
 
 /* The @key of the element of @list that has the alias @alias, or NULL. */
@@ -31,21 +32,23 @@ static bool is_percent(json_object *metric)
 
 static void append_constant(const struct scope *scope, const char *name, GString *out)
 {
-    static const char *const meanings[][2] = {
+    /* The third column is for nodes, which only divide the ticks by the duration. */
+    static const char *const meanings[][3] = {
         {"HYPERTHREADING_ON", "#smt_on"},
         {"THREADS_PER_CORE", "(1 + #smt_on)"},
-        {"DURATIONTIMEINSECONDS", "#duration_seconds"},
-        {"DURATIONTIMEINMILLISECONDS", "(1000 * #duration_seconds)"},
+        {"DURATIONTIMEINSECONDS", "#duration_seconds", "1"},
+        {"DURATIONTIMEINMILLISECONDS", "(1000 * #duration_seconds)", "1000"},
         {"SYSTEM_TSC_FREQ", "#tsc_hz"},
+        {"TICKS", "(#tsc_hz * #duration_seconds)", "first(#tsc_hz, usual_tsc_hz)"},
+        {"SOCKET_COUNT", "#num_packages"},
+        {"system.sockets[0].cpus.count * system.socket_count", "#num_cpus_online"},
     };
     /* In top-down metrics this one stands for the ticks of the whole run. */
-    if (g_str_equal(name, "SYSTEM_TSC_FREQ") && is_topdown(scope->metric)) {
-        g_string_append(out, "(#tsc_hz * #duration_seconds)");
-        return;
-    }
+    if (g_str_equal(name, "SYSTEM_TSC_FREQ") && is_topdown(scope->metric))
+        name = "TICKS";
     for (size_t i = 0; i < G_N_ELEMENTS(meanings); i++)
         if (g_str_equal(name, meanings[i][0])) {
-            g_string_append(out, meanings[i][1]);
+            g_string_append(out, meanings[i][scope->parent && meanings[i][2] ? 2 : 1]);
             return;
         }
     if (!name[strspn(name, G_CSET_DIGITS ".")])
@@ -126,8 +129,9 @@ static const char *unit_of(json_object *metric, bool node)
     return g_str_equal(domain, "Uops") ? "retired uops" : "cycles";
 }
 
-static void add_metric(struct scope *scope, const char *parent)
+static void add_metric(struct scope *scope)
 {
+    const char *parent = scope->parent;
     json_object *metric = scope->metric;
     g_autofree char *formula = draft_rewrite(vendor_text(metric, "Formula"), name_in_formula, scope);
     g_autofree char *threshold = draft_rewrite(
@@ -146,7 +150,7 @@ static void add_metric(struct scope *scope, const char *parent)
                                    });
 }
 
-void draft_read_intel(struct draft *draft, json_object *events, json_object *metrics,
+static void read_core(struct draft *draft, json_object *events, json_object *metrics,
                       json_object *latencies)
 {
     VENDOR_FOR_EACH(entry, vendor_member(events, "Events")) {
@@ -164,8 +168,7 @@ void draft_read_intel(struct draft *draft, json_object *events, json_object *met
         draft_name_metric(draft, vendor_text(metric, "MetricName"));
     const char *ancestors[MAX_LEVEL + 1] = {NULL};
     VENDOR_FOR_EACH(metric, list)
-        add_metric(&(struct scope){draft, metric, by_legacy_name},
-                   find_parent(metric, by_name, ancestors));
+        add_metric(&(struct scope){draft, metric, by_legacy_name, find_parent(metric, by_name, ancestors)});
 }
 
 /* The rows of the mapfile that are about one processor. */
@@ -226,10 +229,11 @@ static char *find_file(const struct processor *processor, const char *kind, cons
     return NULL;
 }
 
-static bool read_if_there(const char *path, json_object **json_ret, GError **error)
+static bool read_if_there(const char *path, const char *key, json_type type, json_object **json_ret,
+                          GError **error)
 {
     *json_ret = path ? vendor_read_json(path, error) : NULL;
-    return !path || *json_ret;
+    return !path || (*json_ret && vendor_require(*json_ret, key, type, path, error));
 }
 
 /* NULL with no error if the checkout lacks the core's events. */
@@ -241,28 +245,20 @@ static struct model *load_core(const struct processor *processor, const char *ro
     g_autofree char *metrics_path = find_file(processor, "metrics", role);
     g_autofree char *latencies_path = find_file(processor, "retire latency", role);
     g_autoptr(json_object) events = NULL, metrics = NULL, latencies = NULL;
-    if (!events_path || !read_if_there(events_path, &events, error) ||
-        !read_if_there(variant ? variant : metrics_path, &metrics, error) ||
-        !read_if_there(latencies_path, &latencies, error))
+    if (!events_path || !read_if_there(events_path, "Events", json_type_array, &events, error) ||
+        !read_if_there(variant ? variant : metrics_path, "Metrics", json_type_array, &metrics, error) ||
+        !read_if_there(latencies_path, "Data", json_type_object, &latencies, error))
         return NULL;
-    g_autoptr(draft) draft = draft_create("intel", vendor_builtin(processor->request, pmu));
-    draft_read_intel(draft, events, metrics, latencies);
-    return draft_finish(draft, processor->request->name, "Intel's files", pmu, error);
+    g_autoptr(draft) draft = draft_create("intel", METHOD_INTEL, vendor_builtin(processor->request, pmu));
+    read_core(draft, events, metrics, latencies);
+    g_auto(GStrv) words = g_strsplit_set(processor->first[FILE_NAME], "/_", -1);
+    return draft_finish(draft, processor->request->name, words[3], pmu, error);
 }
 
-static struct model *load_hybrid(const struct processor *processor, GError **error)
+static struct model *load_part(const void *processor, unsigned index, GError **error)
 {
-    static const char *const pmus[][2] = {
-        {"Core", "cpu_core"}, {"Atom", "cpu_atom"}, {"LowPower_Atom", "cpu_lowpower"}};
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
-    for (size_t i = 0; i < G_N_ELEMENTS(pmus) && !*error; i++) {
-        struct model *part = load_core(processor, pmus[i][0], pmus[i][1], error);
-        if (part)
-            g_ptr_array_add(parts, part);
-    }
-    if (*error || !parts->len)
-        return NULL;
-    return model_create_hybrid(processor->request->name, g_steal_pointer(&parts), error);
+    static const char *const roles[] = {"Core", "Atom", "LowPower_Atom"};
+    return load_core(processor, roles[index], vendor_hybrid_pmus[index], error);
 }
 
 static struct model *load(const char *root, const struct vendor_request *request, GError **error)
@@ -273,10 +269,10 @@ static struct model *load(const char *root, const struct vendor_request *request
         if (!select_row(&processor, rows->pdata[i]))
             continue;
         const char *role = role_of(processor.first);
-        return *role && !processor.one_core ? load_hybrid(&processor, error)
+        return *role && !processor.one_core ? vendor_load_hybrid(request, load_part, &processor, error)
                                             : load_core(&processor, role, NULL, error);
     }
     return NULL;
 }
 
-const struct vendor_source vendor_intel = {"mapfile.csv", load};
+const struct vendor_source vendor_intel = {"Intel", "mapfile.csv", load};

@@ -5,14 +5,13 @@
 enum { KEY, FOLDER = 2 };
 enum { MIDR_REVISION = 0xf0000f };
 
-static const char *const hybrid_pmus[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
-
 struct scope {
     struct draft *draft;
     const char *pmu; /* of a hybrid CPU, or NULL */
     uint32_t midr;
     json_object *metrics; /* by id */
     const char *formula;  /* the one being rewritten */
+    bool node;            /* it belongs to the tree */
 };
 
 static bool is_own_pmu(const struct scope *scope, const char *pmu)
@@ -35,7 +34,7 @@ static void append_call(const struct scope *scope, const char *function, const c
     if (g_str_equal(function, "strcmp_cpuid_str"))
         g_string_append_c(out, is_at_least(scope->midr, argument) ? '1' : '0');
     else if (g_str_equal(function, "has_event"))
-        g_string_append_c(out, draft_find_event(scope->draft, argument) ? '1' : '0');
+        g_string_append_c(out, '1'); /* without the event the metric is unknown, not perf's 0 */
     else
         draft_append_fact(function, out);
 }
@@ -104,6 +103,8 @@ static void name_in_formula(void *context, const char *name, const char *argumen
         g_string_append(out, "#duration_seconds");
     else if (g_str_has_prefix(name, "msr@tsc") || g_str_equal(name, "TSC"))
         g_string_append(out, "(#tsc_hz * #duration_seconds)");
+    else if (id && scope->node && g_str_equal(id, "info_system_core_frequency"))
+        g_string_append_printf(out, "first([%s], usual_ghz)", id);
     else if (id && !draft_find_event(scope->draft, name))
         append_metric(scope, id, out);
     else
@@ -150,6 +151,7 @@ static void add_metric(struct scope *scope, json_object *entry)
     const char *unit;
     double scale = scale_of(entry, &unit);
     const char *parent = find_parent(scope->draft, entry);
+    scope->node = parent;
     bool of_stalls = parent && strstr(vendor_text(entry, "MetricGroup"), "Topdown_");
     g_autofree char *formula = rewrite(scope, entry, "MetricExpr");
     g_autofree char *threshold = rewrite(scope, entry, "MetricThreshold");
@@ -173,7 +175,8 @@ static bool is_own_metric(const struct scope *scope, json_object *entry)
            is_own_pmu(scope, vendor_text(entry, "Unit"));
 }
 
-void draft_read_linux(struct draft *draft, json_object *entries, const char *pmu, uint32_t midr)
+/* @entries holds those of every file of the folder; @midr is 0 on x86. */
+static void read_core(struct draft *draft, json_object *entries, const char *pmu, uint32_t midr)
 {
     g_autoptr(json_object) metrics = json_object_new_object();
     struct scope scope = {draft, pmu, midr, metrics};
@@ -205,6 +208,12 @@ static json_object *read_folder(const char *folder, GError **error)
         g_autoptr(json_object) file = vendor_read_json(paths->pdata[i], error);
         if (!file)
             return NULL;
+        if (!json_object_is_type(file, json_type_array) &&
+            !g_str_has_suffix(paths->pdata[i], "/metricgroups.json")) {
+            error_set(error, 0, "%s is not a list of events and metrics; check the file out again",
+                      (char *)paths->pdata[i]);
+            return NULL;
+        }
         VENDOR_FOR_EACH(entry, file)
             json_object_array_add(entries, json_object_get(entry));
     }
@@ -216,6 +225,14 @@ static void fill_in(json_object *entry, json_object *standard)
     json_object_object_foreach(standard, key, value)
         if (!vendor_member(entry, key))
             json_object_object_add(entry, key, json_object_get(value));
+}
+
+/* The kernel lists these in sysfs, so a folder's formulas may use them without an entry. */
+static bool is_common_event(json_object *standard)
+{
+    enum { COMMON_CODES = 0x403f };
+    const char *code = vendor_text(standard, "EventCode");
+    return *code && !(g_ascii_strtoull(code, NULL, 0) & ~(uint64_t)COMMON_CODES);
 }
 
 /* An entry with ArchStdEvent takes the keys that it lacks from the architecture's of that name. */
@@ -233,25 +250,44 @@ static void complete_entries(json_object *entries, json_object *standards)
         if (standard)
             fill_in(entry, standard);
     }
+    VENDOR_FOR_EACH(standard, standards)
+        if (is_common_event(standard))
+            json_object_array_add(entries, json_object_get(standard));
 }
 
-static bool has_unit(json_object *entries, const char *pmu)
+static bool any_entry_has(json_object *entries, const char *key, const char *part)
 {
     VENDOR_FOR_EACH(entry, entries)
-        if (g_str_equal(vendor_text(entry, "Unit"), pmu))
+        if (strstr(vendor_text(entry, key), part))
             return true;
     return false;
 }
 
-static struct model *load_core(const struct vendor_request *request, const char *key,
-                               json_object *entries, const char *pmu, GError **error)
+struct processor {
+    const struct vendor_request *request;
+    char **row; /* of the mapfile */
+    json_object *entries;
+};
+
+static struct model *load_core(const struct processor *processor, const char *pmu, GError **error)
 {
+    const struct vendor_request *request = processor->request;
+    const char *key = processor->row[KEY];
     uint32_t midr = 0;
     bool arm = vendor_parse_midr(request->spelling, &midr) || vendor_parse_midr(key, &midr);
     const char *family = arm ? "arm" : g_str_has_prefix(key, "GenuineIntel") ? "intel" : "amd";
-    g_autoptr(draft) draft = draft_create(family, vendor_builtin(request, pmu));
-    draft_read_linux(draft, entries, pmu, midr);
-    return draft_finish(draft, request->name, "Linux's files", pmu, error);
+    bool of_stalls = any_entry_has(processor->entries, "MetricGroup", "Topdown_");
+    g_autoptr(draft) draft =
+        draft_create(family, of_stalls ? METHOD_ARM : METHOD_INTEL, vendor_builtin(request, pmu));
+    read_core(draft, processor->entries, pmu, midr);
+    return draft_finish(draft, request->name, processor->row[FOLDER], pmu, error);
+}
+
+static struct model *load_part(const void *context, unsigned index, GError **error)
+{
+    const struct processor *processor = context;
+    const char *pmu = vendor_hybrid_pmus[index];
+    return any_entry_has(processor->entries, "Unit", pmu) ? load_core(processor, pmu, error) : NULL;
 }
 
 static struct model *load_row(const char *architecture, char **row,
@@ -263,18 +299,10 @@ static struct model *load_row(const char *architecture, char **row,
     if (!standards || !vendor_length(entries))
         return NULL;
     complete_entries(entries, standards);
-    if (!has_unit(entries, hybrid_pmus[0]))
-        return load_core(request, row[KEY], entries, NULL, error);
-    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
-    for (size_t i = 0; i < G_N_ELEMENTS(hybrid_pmus); i++) {
-        if (!has_unit(entries, hybrid_pmus[i]))
-            continue;
-        struct model *part = load_core(request, row[KEY], entries, hybrid_pmus[i], error);
-        if (!part)
-            return NULL;
-        g_ptr_array_add(parts, part);
-    }
-    return model_create_hybrid(request->name, g_steal_pointer(&parts), error);
+    struct processor processor = {request, row, entries};
+    return any_entry_has(entries, "Unit", vendor_hybrid_pmus[0])
+               ? vendor_load_hybrid(request, load_part, &processor, error)
+               : load_core(&processor, NULL, error);
 }
 
 static bool row_matches(char **row, const char *spelling)
@@ -315,5 +343,5 @@ static struct model *load_arm64(const char *root, const struct vendor_request *r
     return load(root, "arch/arm64", request, error);
 }
 
-const struct vendor_source vendor_linux_x86 = {"arch/x86/mapfile.csv", load_x86};
-const struct vendor_source vendor_linux_arm64 = {"arch/arm64/mapfile.csv", load_arm64};
+const struct vendor_source vendor_linux_x86 = {"Linux", "arch/x86/mapfile.csv", load_x86};
+const struct vendor_source vendor_linux_arm64 = {"Linux", "arch/arm64/mapfile.csv", load_arm64};

@@ -1,5 +1,7 @@
 #include "import/vendor_source.h"
 
+#include "metrics/model_private.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -36,6 +38,11 @@ bool vendor_parse_midr(const char *text, uint32_t *midr_ret)
     return true;
 }
 
+bool vendor_is_x86(const char *text)
+{
+    return g_regex_match_simple("^[^-]+-[0-9]+(-[[:xdigit:]]+){1,2}$", text, G_REGEX_RAW, 0);
+}
+
 const struct model *vendor_builtin(const struct vendor_request *request, const char *pmu)
 {
     const struct model *builtin = request->builtin;
@@ -45,6 +52,27 @@ const struct model *vendor_builtin(const struct vendor_request *request, const c
         if (g_strcmp0(model_setting(builtin->parts->pdata[i], "pmu"), pmu) == 0)
             return builtin->parts->pdata[i];
     return NULL;
+}
+
+const char *const vendor_hybrid_pmus[] = {"cpu_core", "cpu_atom", "cpu_lowpower", NULL};
+
+struct model *vendor_load_hybrid(const struct vendor_request *request, vendor_part_loader *load_part,
+                                 const void *context, GError **error)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
+    bool described = false;
+    for (unsigned i = 0; vendor_hybrid_pmus[i] && !*error; i++) {
+        struct model *part = load_part(context, i, error);
+        const struct model *ours = vendor_builtin(request, vendor_hybrid_pmus[i]);
+        described |= part != NULL;
+        if (!part && ours && !*error)
+            part = model_create(ours->name, ours->private->file, error);
+        if (part)
+            g_ptr_array_add(parts, part);
+    }
+    if (*error || !described)
+        return NULL;
+    return model_create_hybrid(request->name, g_steal_pointer(&parts), error);
 }
 
 static int compare_paths(const void *a, const void *b)
@@ -63,14 +91,31 @@ GPtrArray *vendor_list(const char *folder)
     return paths;
 }
 
+/* The file's text, without the byte-order mark that some editors add. */
 static bool read_file(const char *path, char **text_ret, GError **error)
 {
+    static const char mark[] = "\xef\xbb\xbf";
     struct stat status;
     if (stat(path, &status) != 0)
         return fail_errno(error, errno, "cannot read %s", path);
     if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_MEGABYTES << 20)
         return fail(error, "%s is not a plain file of at most %d MB", path, MAX_FILE_MEGABYTES);
-    return g_file_get_contents(path, text_ret, NULL, error);
+    gsize size;
+    if (!g_file_get_contents(path, text_ret, &size, error))
+        return false;
+    if (strlen(*text_ret) != size)
+        return fail(error, "%s is not UTF-8 text; check the file out again", path);
+    if (g_str_has_prefix(*text_ret, mark))
+        memset(*text_ret, ' ', strlen(mark));
+    return true;
+}
+
+static GStrv split_row(char *line)
+{
+    GStrv row = g_strsplit(g_strdelimit(line, "\"", ' '), ",", -1);
+    for (char **field = row; *field; field++)
+        g_strstrip(*field);
+    return row;
 }
 
 GPtrArray *vendor_read_map(const char *root, const char *name, GError **error)
@@ -78,14 +123,26 @@ GPtrArray *vendor_read_map(const char *root, const char *name, GError **error)
     g_autofree char *path = g_build_filename(root, name, NULL), *text = NULL;
     if (!read_file(path, &text, error))
         return NULL;
-    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    g_auto(GStrv) lines = g_strsplit_set(text, "\r\n", -1);
     for (char **line = lines; *line; line++) {
-        g_auto(GStrv) row = g_strsplit(g_strstrip(*line), ",", -1);
-        if (**line != '#' && g_strv_length(row) >= 4)
+        g_auto(GStrv) row = split_row(*line);
+        if (g_strv_length(row) >= 4 && **row && **row != '#')
             g_ptr_array_add(rows, g_steal_pointer(&row));
     }
-    return rows;
+    if (rows->len)
+        return g_steal_pointer(&rows);
+    error_set(error, 0, "%s has no row of four or more fields between commas; check it out again",
+              path);
+    return NULL;
+}
+
+static unsigned line_at(const char *text, size_t offset)
+{
+    unsigned line = 1;
+    for (size_t i = 0; i < offset && text[i]; i++)
+        line += text[i] == '\n';
+    return line;
 }
 
 json_object *vendor_read_json(const char *path, GError **error)
@@ -95,12 +152,25 @@ json_object *vendor_read_json(const char *path, GError **error)
         return NULL;
     json_tokener *tokener = json_tokener_new();
     json_object *json = json_tokener_parse_ex(tokener, text, -1);
-    if (!json)
-        error_set(error, 0, "%s: byte %zu: not valid JSON (%s); check the file out again", path,
-                  json_tokener_get_parse_end(tokener),
-                  json_tokener_error_desc(json_tokener_get_error(tokener)));
+    size_t end = MIN(json_tokener_get_parse_end(tokener), strlen(text));
+    enum json_tokener_error fault = json_tokener_get_error(tokener);
     json_tokener_free(tokener);
-    return json;
+    if (!text[end] &&
+        (json_object_is_type(json, json_type_object) || json_object_is_type(json, json_type_array)))
+        return json;
+    json_object_put(json);
+    error_set(error, 0, "%s: line %u: not valid JSON (%s); check the file out again", path,
+              line_at(text, end),
+              fault ? json_tokener_error_desc(fault) : "one object or list is expected");
+    return NULL;
+}
+
+bool vendor_require(json_object *json, const char *key, json_type type, const char *path,
+                    GError **error)
+{
+    return json_object_is_type(vendor_member(json, key), type) ||
+           fail(error, "%s has no %s \"%s\"; it is damaged, or in a format that whystall does not "
+                "know", path, type == json_type_array ? "list" : "object", key);
 }
 
 json_object *vendor_member(json_object *object, const char *key)

@@ -145,6 +145,7 @@ static const struct {
     {"any"},
     {"eq"},
     {"offcore_rsp", EXTRA_OFFCORE},
+    {"offmodule_rsp", EXTRA_OFFCORE},
     {"frontend", EXTRA_FRONTEND},
     {"ldlat", EXTRA_LATENCY},
 };

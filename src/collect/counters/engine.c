@@ -5,19 +5,12 @@
 #define SOFTWARE_EVENTS "task-clock,context-switches,cpu-migrations,page-faults"
 #define BASIC_EVENTS "{cycles,instructions},{branches,branch-misses},cache-misses"
 
-char *counter_model_name(const struct host_cpu *cpu, bool from_vendor_data)
-{
-    char *name = from_vendor_data ? g_strdup(cpu->identity) : model_name_for(cpu->identity);
-    return name ? name : g_strdup(g_str_has_prefix(cpu->identity, "0x") ? "pmuv3" : "generic");
-}
-
 static bool load_model(struct counter_engine *engine, GError **error)
 {
     const struct counter_options *options = &engine->options;
     engine->cpu = host_cpu();
-    g_autofree char *name = options->cpu ? g_strdup(options->cpu)
-                                         : counter_model_name(&engine->cpu, options->vendor_data);
-    engine->model = options->load_model(options->vendor_data, name, error);
+    engine->model =
+        options->load_model(options->vendor_data, options->cpu ?: engine->cpu.identity, error);
     /* The identity is the first CPU's, and says nothing of another kind of core beside it. */
     if (engine->model && !engine->model->parts && !options->cpu &&
         pmu_count_cores(engine->pmus) > 1) {

@@ -51,6 +51,3 @@ struct counter_engine {
 struct counter_engine *counter_engine_create(const struct counter_options *options, GError **error);
 void counter_engine_destroy(struct counter_engine *engine);
 DEFINE_AUTOPTR(counter_engine);
-
-/** The name to load this machine's model by, which is an architectural one for an unknown CPU. */
-char *counter_model_name(const struct host_cpu *cpu, bool from_vendor_data);

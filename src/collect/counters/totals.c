@@ -142,6 +142,10 @@ static void describe_source(const struct counting *counting, struct profile *pro
     profile->model = profile_text(profile, engine->model->name);
     profile_set_fact(profile, "smt_on", g_hash_table_lookup(counting->facts, "smt_on"));
     profile_set_fact(profile, "core_wide", g_hash_table_lookup(counting->facts, "core_wide"));
+    g_autofree char *slots =
+        engine->pmus->len ? pmu_read(engine->pmus->pdata[0], "caps", "slots") : NULL;
+    if (slots && g_ascii_strtoull(slots, NULL, 0))
+        profile_set_number(profile, "slots", g_ascii_strtoull(slots, NULL, 0));
     if (!engine->access.kernel || (!engine->gives_causes && engine->options.basics_for_replay))
         profile_set_number(profile, "user_only", 1);
     if (counting->start_cycles)
