@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "import/choose.h"
+#include "import/edges.h"
 #include "import/importers.h"
 #include "import/input.h"
 #include "import/lines.h"
@@ -67,6 +68,7 @@ struct profile *import_input(const struct input *input, GError **error)
     if (!importer->read(input, profile, error))
         return NULL;
     choose_model(profile, input->options);
+    edges_pair(profile);
     return g_steal_pointer(&profile);
 }
 

@@ -10,6 +10,32 @@ static bool starts_count(const char *text)
     return g_ascii_isdigit(*text) || g_ascii_strncasecmp(text, "<not ", 5) == 0;
 }
 
+/* People point at a row with an arrow. */
+static void cut_remark(char *line)
+{
+    static const char *const arrows[] = {" <-", " <=", " <<", " \u2190"};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrows); i++) {
+        char *arrow = strstr(line, arrows[i]);
+        if (arrow)
+            *arrow = '\0';
+    }
+}
+
+static bool is_numbers(const char *text)
+{
+    for (; *text; text = word_next(text))
+        if (strspn(text, DIGITS ".,%-") != word_length(text) &&
+            !word_among(text, "nan|-nan|nan%|-nan%|inf"))
+            return false;
+    return true;
+}
+
+/* Whether @text is a cgroup's name and then a table's numbers. */
+static bool is_cgroup_row(const char *text)
+{
+    return !starts_count(text) && *word_next(text) && is_numbers(word_next(text));
+}
+
 /* Cuts off each trailing "( +- 1.2% )", "(50.0%)", "[50.0%]" or "(scaled from 50.0%)". */
 static void take_trailers(char *line, struct stat_row *row)
 {
@@ -61,7 +87,8 @@ static char *take_label(char *text, struct stat_row *row)
         row->label = word_take(&text);
         bool has_cpus =
             !g_str_has_prefix(row->label, "CPU") && strspn(text, DIGITS) == word_length(text) &&
-            stat_event_likeness(word_next(text), word_length(word_next(text))) < LIKE_EVENT;
+            (stat_event_likeness(word_next(text), word_length(word_next(text))) < LIKE_EVENT ||
+             is_cgroup_row(word_next(text)));
         return has_cpus ? word_next(text) : text;
     }
     for (char *word = text; *word && word - text < THREAD_NAME_LIMIT; word = word_next(word)) {
@@ -97,8 +124,10 @@ static enum stat_line take_event(char *text, struct stat_row *row)
         row->unit = word_take(&text);
     enum event_likeness like = likeness(text);
     char *event = text, *next = word_next(text);
-    if (*next == '[' && next == text + word_length(text) + 1)
+    bool raw = g_str_has_prefix(text, "raw 0x");
+    if (raw || (*next == '[' && next == text + word_length(text) + 1))
         text = next;
+    like = raw ? KNOWN_EVENT : like;
     word_take(&text);
     if (*text == '(' && word_among(text, "(msec)|(msecs)|(ms)"))
         row->unit = word_take(&text);
@@ -106,23 +135,16 @@ static enum stat_line take_event(char *text, struct stat_row *row)
         row->cgroup = word_take(&text);
     /* What else follows a known event is someone's remark, or a sentence of the program's. */
     bool sentence = *text && *text != '(' && *text != '<' && *text != '/';
-    if (like == NO_EVENT || (sentence && !row->value) || (row->cgroup && like == MAY_BE_EVENT))
+    if (like == NO_EVENT || (like == MAY_BE_EVENT && (row->cgroup || (sentence && !row->value))))
         return LINE_OTHER;
     row->event = event;
+    if (sentence && !row->value)
+        return LINE_DOUBTFUL;
     if (row->value || *row->count == '<' || !isnan(row->time) || !isnan(row->counted_fraction))
         return like == MAY_BE_EVENT ? LINE_LIKELY : LINE_CERTAIN;
     return like == KNOWN_EVENT && !row->cgroup ? LINE_CERTAIN
            : like >= LIKE_EVENT                ? LINE_LIKELY
                                                : LINE_DOUBTFUL;
-}
-
-static bool is_numbers(const char *text)
-{
-    for (; *text; text = word_next(text))
-        if (strspn(text, DIGITS ".,%-") != word_length(text) &&
-            !word_among(text, "nan|-nan|nan%|-nan%|inf"))
-            return false;
-    return true;
 }
 
 static enum stat_line split_without_count(char *text, struct stat_row *row)
@@ -146,9 +168,12 @@ static enum stat_line split_without_count(char *text, struct stat_row *row)
 enum stat_line stat_line_split(char *line, struct stat_row *row_ret)
 {
     *row_ret = (struct stat_row)STAT_ROW_INIT;
+    cut_remark(line);
     take_trailers(line, row_ret);
     take_result(line, row_ret);
     char *text = take_label(take_time(word_skip_blanks(line), row_ret), row_ret);
+    if (is_cgroup_row(text) && (row_ret->label || strchr(text, '%')))
+        row_ret->cgroup = word_take(&text);
     if (*text && is_numbers(text)) {
         row_ret->count = text;
         return LINE_NUMBERS;

@@ -75,6 +75,9 @@ char *stat_result_name(const char *description, bool *percent)
         description = word_next(word_next(word_next(description)));
     }
     g_autofree char *text = g_strchomp(g_strndup(description, strcspn(description, ":")));
+    /* What follows a share's name is someone's remark. */
+    if (*percent && memchr(text, '_', word_length(text)))
+        text[word_length(text)] = '\0';
     const char *last = strrchr(text, ' ');
     const char *name = last && (strchr(last, '_') || last[-1] == ' ') ? last + 1 : text;
     if (text_among(name, "insn per cycle|insns per cycle|insn_per_cycle|ipc|tma_info_thread_ipc")) {
@@ -91,7 +94,7 @@ char *stat_result_name(const char *description, bool *percent)
 bool stat_has_result_titles(const char *line)
 {
     return text_mentions(line, "tma_|retiring|_bound|end bound|insn per cycle|insn_per_cycle") &&
-           !text_mentions(line, "perf |--|=");
+           !text_mentions(line, "perf |--|=|-end bound|CPU Time|Clockticks|Function");
 }
 
 bool stat_is_key_title(const char *title, size_t length)

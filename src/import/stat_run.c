@@ -57,10 +57,18 @@ static void take_identity(struct profile *profile, const char *text)
     profile_set_fact(profile, "cpu_identity", whole);
 }
 
+static bool is_perf_command(const char *line)
+{
+    return word_among(line, "perf") ||
+           text_mentions(line, "$ perf stat|# perf stat|sudo perf stat");
+}
+
 char *stat_run_line(struct stat_run *run)
 {
     char *line = run->ended ? NULL : lines_next(&run->lines);
     if (line && *line == '#' && g_str_has_prefix(line, "# started on"))
+        stat_run_begin(run);
+    if (line && !run->breakdown.interval && !run->headed && is_perf_command(line))
         stat_run_begin(run);
     if (line && *line == 'U' && g_str_has_prefix(line, CPUID_LINE))
         take_identity(run->profile, line + strlen(CPUID_LINE));
@@ -213,8 +221,21 @@ static bool place_in_time(struct stat_run *run, double time)
     return true;
 }
 
+/* Other events may be in several groups, but the clock that perf prints first is printed once. */
+static bool repeats_clock(struct stat_run *run, const struct stat_row *row)
+{
+    if (run->headed || run->breakdown.interval || !run->slots->len || !row->event ||
+        !stat_is_clock(row->event))
+        return false;
+    const struct slot *first = &g_array_index(run->slots, struct slot, 0);
+    return first->event == profile_find_event(run->profile, row->event) &&
+           first->thread == row_thread(run, row);
+}
+
 bool stat_run_add(struct stat_run *run, const struct stat_row *row, GError **error)
 {
+    if (repeats_clock(run, row))
+        stat_run_begin(run);
     if (run->ended || !place_in_time(run, row->time))
         return true;
     if (row->event || row->group) {

@@ -29,6 +29,7 @@ struct stat_run {
     struct lines lines;
     char separator; /* of CSV */
     bool ended;     /* another run has begun */
+    bool headed;    /* a heading marks where each run begins */
     unsigned rows;
 
     struct breakdown breakdown;

@@ -1,22 +1,54 @@
 /* perf stat's text: its heading, rows, tables of results and closing times, among other output. */
-#include "import/columns.h"
 #include "import/importers.h"
 #include "import/stat_line.h"
 #include "import/stat_names.h"
+#include "import/stat_table.h"
 #include "import/words.h"
 
 #define HEADING "Performance counter stats for"
+#define COMMENT_MARKS " \t#/*+|;"
 
 struct reader {
     struct stat_run *run;
-    bool headed;   /* a heading is to come or has come, so rows are looked for only below it */
-    bool inside;   /* between the heading and the elapsed time */
-    bool closed;   /* past the elapsed time */
-    size_t margin; /* of comment marks before each line */
-    GArray *columns;
-    bool percent_columns;
+    bool headed;  /* a heading is to come or has come, so rows are looked for only below it */
+    bool inside;  /* between the heading and the elapsed time */
+    bool closed;  /* past the elapsed time */
+    char *margin; /* what stands before each line: comment marks, or a log's time or host */
+    struct stat_table table;
     unsigned skipped_line;
 };
+
+static void reader_deinit(struct reader *reader)
+{
+    g_free(reader->margin);
+    stat_table_deinit(&reader->table);
+}
+
+static void set_margin(struct reader *reader, const char *line, size_t length)
+{
+    g_free(reader->margin);
+    reader->margin = g_strchomp(g_strndup(line, length));
+}
+
+static void blank_margin(const char *margin, char *line)
+{
+    size_t same = 0;
+    while (margin[same] && (margin[same] == line[same] ||
+                            (g_ascii_isdigit(margin[same]) && g_ascii_isdigit(line[same]))))
+        same++;
+    memset(line, ' ', margin[same] ? MIN(strlen(margin), strspn(line, COMMENT_MARKS)) : same);
+}
+
+/* The length of the comment marks before @line, if what follows them is surely a count; or 0. */
+static size_t commented_row(const char *line)
+{
+    size_t marks = strspn(line, COMMENT_MARKS);
+    if (line + marks == word_skip_blanks(line))
+        return 0;
+    g_autofree char *copy = g_strdup(line + marks);
+    struct stat_row row;
+    return stat_line_split(copy, &row) == LINE_CERTAIN ? marks : 0;
+}
 
 static bool has_heading(const char *line)
 {
@@ -44,16 +76,13 @@ static char *read_heading(struct reader *reader, char *line)
 {
     struct profile *profile = reader->run->profile;
     char *heading = strcasestr(line, HEADING), *subject = heading + strlen(HEADING);
-    size_t marks = strspn(line, " \t#/*+|;");
-    while (marks && g_ascii_isspace(line[marks - 1]))
-        marks--;
-    reader->margin = marks;
+    set_margin(reader, line, heading - line);
     /* After intervals comes their summary, which is the same run. */
     if (!reader->run->breakdown.interval || reader->closed)
         stat_run_begin(reader->run);
     if (reader->run->ended)
         return NULL;
-    reader->inside = true;
+    reader->inside = reader->run->headed = true;
 
     char *open = strchr(subject, '\''), *close = open ? strrchr(open + 1, '\'') : NULL;
     if (!close)
@@ -99,58 +128,22 @@ static bool read_seconds(struct reader *reader, const char *line)
     return field != NULL;
 }
 
-/* A title is words one blank apart, or a unit and a name two blanks apart. */
-static bool ends_title(const char *word)
+static bool skip_count(struct reader *reader)
 {
-    const char *end = word + word_length(word), *next = word_skip_blanks(end);
-    return !*next || memchr(word, '_', end - word) || word_among(next, "%|percent") ||
-           (*word != '%' && (next - end > 2 || *end == '\t'));
-}
-
-static void read_titles(struct reader *reader, const char *line)
-{
-    g_array_set_size(reader->columns, 0);
-    reader->percent_columns = stat_titles_are_percent(line);
-    const char *word = word_skip_blanks(line);
-    while (stat_is_key_title(word, word_length(word)) && !g_str_has_prefix(word, "CPUs "))
-        word = word_next(word);
-    for (const char *start = word; *word; word = word_next(word)) {
-        if (ends_title(word)) {
-            columns_add(reader->columns, &reader->run->lines, start, word + word_length(word));
-            start = word_next(word);
-        }
-    }
-}
-
-static bool read_results(struct reader *reader, const struct stat_row *keys, GError **error)
-{
-    g_autofree char **cells =
-        columns_match(reader->columns, &reader->run->lines, (char *)keys->count, error);
-    for (unsigned i = 0; cells && i < reader->columns->len; i++) {
-        if (!cells[i])
-            continue;
-        struct stat_row row = *keys;
-        row.percent = reader->percent_columns || strchr(cells[i], '%');
-        *strchrnul(cells[i], '%') = '\0';
-        row.value = cells[i];
-        row.description = g_array_index(reader->columns, struct column, i).title;
-        if (!stat_run_add(reader->run, &row, error))
-            return false;
-    }
-    return cells != NULL;
+    if (reader->inside && !reader->skipped_line)
+        reader->skipped_line = reader->run->lines.number;
+    return true;
 }
 
 static bool read_numbers(struct reader *reader, const struct stat_row *row, GError **error)
 {
     struct stat_run *run = reader->run;
-    if (reader->columns->len && run->profile->events->len == 1 && !reader->closed)
-        return read_results(reader, row, error);
+    if (reader->table.columns->len && run->profile->events->len == 1 && !reader->closed)
+        return stat_table_row(&reader->table, run, row, error);
     if (run->lines.unended && run->rows && !reader->closed)
         return fail_at(&run->lines, error,
                        "the file is cut off: expected an event after the count");
-    if (reader->inside && !reader->skipped_line)
-        reader->skipped_line = run->lines.number;
-    return true;
+    return skip_count(reader);
 }
 
 static bool read_row(struct reader *reader, char *line, GError **error)
@@ -161,7 +154,7 @@ static bool read_row(struct reader *reader, char *line, GError **error)
     bool awaited = reader->inside || (!reader->headed && !reader->closed);
     if (awaited && !run->rows && !g_ascii_isdigit(*word_skip_blanks(line)) &&
         stat_has_result_titles(line) && !strpbrk(line, ".,")) {
-        read_titles(reader, line);
+        stat_table_titles(&reader->table, &run->lines, line);
         return true;
     }
 
@@ -170,16 +163,17 @@ static bool read_row(struct reader *reader, char *line, GError **error)
     enum stat_line kind = stat_line_split(line, &row);
     if (reader->closed && kind == LINE_CERTAIN && aligned)
         stat_run_begin(run);
-    if (!awaited || kind == LINE_OTHER)
+    if (!awaited)
         return true;
+    if (kind == LINE_OTHER)
+        return !row.count || skip_count(reader);
     if (kind == LINE_NUMBERS)
         return read_numbers(reader, &row, error);
     if (kind == LINE_DAMAGED)
         return fail_at(&run->lines, error, "expected a count before the event, not \"%.*s\"",
                        (int)MIN(word_length(row.count), 40), row.count);
-    if (kind == LINE_DOUBTFUL && !(reader->inside && aligned))
+    if (kind == LINE_DOUBTFUL && !reader->inside)
         return true;
-    /* A program's own lines, among rows with time stamps, have none. */
     if (!run->rows && !reader->inside && !aligned && kind == LINE_LIKELY)
         return true;
     return stat_run_add(run, &row, error);
@@ -189,7 +183,10 @@ static bool read_line(struct reader *reader, char *line, GError **error)
 {
     text_plain_blanks(line);
     if (!has_heading(line)) {
-        memset(line, ' ', MIN(reader->margin, strspn(line, " \t#/*+|;")));
+        size_t marks = reader->headed || reader->run->rows ? 0 : commented_row(line);
+        if (marks)
+            set_margin(reader, line, marks);
+        blank_margin(reader->margin ?: "", line);
         return read_row(reader, line, error);
     }
     for (char *row = read_heading(reader, line), *rest; row; row = rest) {
@@ -204,14 +201,15 @@ static bool read_text(const struct input *input, struct profile *profile, GError
 {
     AUTO_STAT_RUN struct stat_run run;
     stat_run_init(&run, input, profile);
-    g_autoptr(GArray) columns = columns_create();
-    struct reader reader = {&run, .headed = is_headed(input), .columns = columns};
+    __attribute__((cleanup(reader_deinit))) struct reader reader = {&run, is_headed(input)};
+    stat_table_init(&reader.table);
     for (char *line; (line = stat_run_line(&run));)
         if (!read_line(&reader, line, error))
             return false;
     if (reader.skipped_line)
         profile_note(profile, "skipped_line",
-                     "Line %u holds a number but no event, and was skipped.", reader.skipped_line);
+                     "Line %u starts with a number but is no row of perf's, and was skipped.",
+                     reader.skipped_line);
     if (reader.inside && !run.ended && run.rows)
         profile_note(profile, "cut_off",
                      "The text ends at line %u, before perf's elapsed time: rows may be missing.",
@@ -224,8 +222,10 @@ static enum claim claim_text(char *line)
     text_plain_blanks(line);
     if (has_heading(line))
         return CLAIM_SURE;
+    line += commented_row(line);
     bool elapsed = strstr(line, "seconds time elapsed");
-    bool titles = stat_has_result_titles(line) && !strpbrk(line, ".,;:") && strstr(line, "  ");
+    bool titles = stat_has_result_titles(line) && !strpbrk(line, ".,;:") &&
+                  (strstr(line, "  ") || strstr(line, "retiring bad speculation"));
     bool aligned = strstr(line, "   ") || strchr(line, '\t');
     struct stat_row row;
     enum stat_line kind = stat_line_split(line, &row);

@@ -17,6 +17,7 @@ void toplev_deinit(struct toplev *reader)
     lines_deinit(&reader->lines);
     breakdown_deinit(&reader->breakdown);
     printed_deinit(&reader->printed);
+    index_deinit(&reader->seen);
 }
 
 bool toplev_is_node(const char *word)
@@ -38,6 +39,7 @@ char *toplev_line(struct toplev *reader)
 {
     for (char *line; !reader->ended && (line = lines_next(&reader->lines));) {
         const char *text = line + strspn(line, " \t\""), *cpu = strstr(text, " on ");
+        reader->drilling |= g_str_has_prefix(text, "Rerunning workload");
         if (!g_str_has_prefix(text, "# ") || !g_ascii_isdigit(text[2]) || !cpu)
             return line;
         g_autofree char *name = g_strchomp(g_strndup(cpu + 4, strcspn(cpu + 4, "\",")));
@@ -53,6 +55,19 @@ void toplev_counted(struct toplev *reader, const char *text)
         reader->least_counted = fmin(reader->least_counted, percent.value);
 }
 
+/* A node that comes twice is from another run. */
+static bool is_repeated(struct toplev *reader, const struct toplev_row *row)
+{
+    size_t known = reader->seen.used;
+    index_intern(&reader->seen, (uintptr_t)profile_text(reader->profile, row->node),
+                 (uintptr_t)profile_text(reader->profile, row->label), 0);
+    if (reader->seen.used > known)
+        return false;
+    if (!reader->drilling && toplev_is_node(row->node) && !strchr(row->node, '.'))
+        end_run(reader);
+    return true;
+}
+
 static bool place_row(struct toplev *reader, const struct toplev_row *row,
                       struct printed_row *place_ret)
 {
@@ -62,8 +77,12 @@ static bool place_row(struct toplev *reader, const struct toplev_row *row,
             end_run(reader);
         return false;
     }
-    if (row->time > breakdown->time)
+    if (row->time > breakdown->time) {
         breakdown_advance(breakdown, row->time);
+        index_deinit(&reader->seen);
+    }
+    if (is_repeated(reader, row))
+        return false;
     const char *label = row->label && cpu_label_length(row->label) ? row->label : NULL;
     if (row->label && is_thread_label(row->label, strlen(row->label)))
         label = row->label;

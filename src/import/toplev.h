@@ -19,6 +19,8 @@ struct toplev {
     struct printed printed;
     unsigned rows;
     bool ended;
+    bool drilling;        /* --drilldown runs the program again for each level */
+    struct index seen;    /* the labels and nodes at this time stamp */
     double least_counted; /* percent */
 };
 

@@ -71,7 +71,8 @@ static bool take_value(char *text, struct toplev_row *row)
     size_t length = strspn(text, DIGITS ".,-");
     const char *deviation = strstr(text, "+-");
     row->deviation = deviation ? word_skip_blanks(deviation + 2) : NULL;
-    if (!length || g_ascii_isalpha(text[length]))
+    if (!length || g_ascii_isalpha(text[length]) ||
+        (!*row->unit && g_ascii_islower(*word_next(text))))
         return false;
     text[length] = '\0';
     row->value = text;
@@ -82,10 +83,12 @@ static enum claim claim_text(char *line)
 {
     struct toplev_row row = {0};
     text_plain_blanks(line);
+    bool has_area = strstr(line, "RET ");
     char *rest = take_node(line, &row);
     if (!rest || !toplev_is_node(row.node) || !take_value(rest, &row) || !*row.unit)
         return CLAIM_NONE;
-    return strchr(row.node, '_') ? CLAIM_SURE : CLAIM_NONE;
+    /* VTune has a Retiring too. */
+    return strchr(row.node, '_') || has_area ? CLAIM_SURE : CLAIM_NONE;
 }
 
 /* With --columns, a line of CPU labels heads the values. */

@@ -54,7 +54,7 @@ static enum vtune_kind kind_of(const char *name, bool in_tree)
 {
     if (text_among(name, "CPU Time"))
         return VTUNE_CPU_TIME;
-    if (text_among(name, "CPI Rate|CPI|IPC"))
+    if (text_among(name, "CPI Rate|CPI|IPC|IPC Rate"))
         return VTUNE_RATIO;
     if (text_among(name, "Clockticks|Instructions Retired|Loads|Stores|LLC Miss Count|"
                          "Local DRAM Access Count|Remote DRAM Access Count|"
@@ -69,9 +69,12 @@ static enum vtune_kind kind_of(const char *name, bool in_tree)
 
 struct vtune_quantity vtune_quantity(struct vtune *reader, const char *name, bool in_tree)
 {
+    /* Application Performance Snapshot's names. */
+    if (text_among(name, "Memory Stalls|DRAM Stalls"))
+        name = word_among(name, "DRAM") ? "DRAM Bound" : "Memory Bound";
     enum vtune_kind kind = kind_of(name, in_tree);
     if (kind == VTUNE_RATIO)
-        name = text_among(name, "IPC") ? "ipc" : "cpi";
+        name = word_among(name, "IPC") ? "ipc" : "cpi";
     else if (kind == VTUNE_CPU_TIME)
         name = EVENT_CPU_CLOCK;
     return (struct vtune_quantity){kind, profile_text(reader->profile, name)};

@@ -126,6 +126,9 @@ static bool read_value(struct summary *summary, int depth, const char *name, con
     quantity.pmu = summary->pmu;
     summary->count = quantity.name;
     bool elapsed = text_among(name, "Elapsed Time");
+    /* A row of another table, such as the bandwidths, among the tree's lines. */
+    if (quantity.kind >= VTUNE_SHARE && g_ascii_isdigit(*word_next(value)))
+        return true;
     if (quantity.kind >= VTUNE_RATIO)
         return vtune_add_result(reader, &quantity, value, (struct printed_row){.weight = 1}, error);
     if (!elapsed && (quantity.kind == VTUNE_IGNORED || summary->pmu))
@@ -229,7 +232,9 @@ static enum claim claim_report(char *line)
         return strchr(line, '$') ? CLAIM_MAYBE : CLAIM_SURE;
     if (vtune_has_titles(line) && text_mentions(line, "Function (Full)|Start Address|Bound(%)"))
         return CLAIM_SURE;
-    return vtune_has_titles(line) ||
+    const char *name = word_skip_blanks(line);
+    bool parameter = word_among(name, "Clockticks|Front-end|Back-end") && strstr(name, "  ");
+    return parameter || vtune_has_titles(line) ||
                    text_mentions(line,
                                  "Bound:|Retiring:|Clockticks:|CPI Rate:|Utilized:|Top Hotspots")
                ? CLAIM_MAYBE

@@ -202,7 +202,9 @@ static void find_columns(struct vtune_table *table)
 
 struct vtune_table *vtune_table_create(struct vtune *reader, const char *line)
 {
-    if (!vtune_has_titles(line))
+    const char *start = word_skip_blanks(line);
+    bool advice = *start == '|' && !strchr(start + 1, '|');
+    if (advice || !vtune_has_titles(line))
         return NULL;
     g_autoptr(vtune_table) table = g_new0(struct vtune_table, 1);
     table->reader = reader;

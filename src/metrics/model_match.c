@@ -302,6 +302,8 @@ static bool is_core_pmu(const struct model *model, const char *name)
 static char *usual_spelling(const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
+    if (g_str_has_prefix(lower, "raw 0x"))
+        return g_strconcat("r", lower + strlen("raw 0x"), NULL);
     char *pmu = strstr(lower, " [");
     if (!pmu || !g_str_has_suffix(pmu, "]"))
         return g_steal_pointer(&lower);
