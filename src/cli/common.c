@@ -1,6 +1,7 @@
 #include "cli/common.h"
 
 #include "import/vendor.h"
+#include "report/html/html.h"
 
 #include <errno.h>
 
@@ -113,6 +114,7 @@ static const struct format {
     {"text", report_text},
     {"json", report_json},
     {"csv", report_csv},
+    {"html", report_html},
     {"folded", report_folded},
 };
 

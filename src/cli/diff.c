@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "report/gate.h"
+#include "report/html/html.h"
 
 enum { EXIT_CONDITION_TRUE = 1 };
 
@@ -38,6 +39,8 @@ static bool write_diff(const struct diff *diff, const struct view *view,
         json_write(text, root);
     } else if (options_format_is(options, "csv")) {
         diff_csv(diff, text);
+    } else if (options_format_is(options, "html")) {
+        diff_html(diff, view, text);
     } else {
         diff_text(diff, view, text);
     }
@@ -77,7 +80,7 @@ int command_diff(int argc, char **argv)
         "  whystall diff base.stall pr.stall --fail-if 'ipc < 0.9 * old.ipc'\n",
         OPTIONS_FORMAT | OPTIONS_DEPTH | OPTIONS_MODEL,
         entries,
-        "text|json|csv",
+        "text|json|csv|html",
     };
     g_autoptr(GError) error = NULL;
     AUTO_OPTIONS struct options options = {0};

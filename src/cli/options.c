@@ -1,6 +1,6 @@
 #include "cli/common.h"
 
-#define REPORT_FORMATS "text|json|csv|folded"
+#define REPORT_FORMATS "text|json|csv|html|folded"
 #define GROUPINGS "function|line|module|thread|process|interval|rank"
 
 enum { LEVEL_NOT_GIVEN = INT_MIN };

@@ -1,0 +1,54 @@
+// Time split by cause: as a bar, a legend and words. A colour always has words beside it.
+"use strict";
+
+/** @param {string} hue */
+const swatch = (hue) => make("i", `swatch paint ${hue}`);
+
+/** @param {string} hue @param {number} fraction of the parent's width */
+function stripe(hue, fraction) {
+  const element = make("i", `paint ${hue}`);
+  element.style.width = cssPercent(fraction);
+  return element;
+}
+
+/** The causes that have time, with their shares of it.
+ * @param {Cause[]} causes @param {Timed} timed */
+function partsOf(causes, timed) {
+  const sum = timed.split.reduce((/** @type {number} */ all, part) => all + (part || 0), 0);
+  const whole = timed.seconds === null ? sum : timed.seconds;
+  return causes
+    .map((cause, at) => ({ ...cause, amount: timed.split[at] || 0 }))
+    .map((part) => ({ ...part, share: part.amount / whole }))
+    .filter((part) => part.share >= 0.0005);
+}
+
+/** @param {Cause[]} causes @param {Timed} timed */
+const largestFirst = (causes, timed) => partsOf(causes, timed).sort((a, b) => b.share - a.share);
+
+/** @param {Cause[]} causes @param {Timed} timed */
+const splitText = (causes, timed) =>
+  largestFirst(causes, timed).map((part) => `${part.title} ${percentText(part.share)}`).join(", ");
+
+/** @param {Cause[]} causes @param {Timed} timed @param {number} length of the room that it has */
+function splitBar(causes, timed, length) {
+  const bar = fill(make("span", "bar"),
+    partsOf(causes, timed).map((part) => stripe(part.hue, part.share)));
+  bar.style.width = cssPercent(length);
+  const text = splitText(causes, timed);
+  return having(bar, { role: "img", title: text, "aria-label": text });
+}
+
+/** @param {Cause[]} causes @param {Timed} timed @param {Maybe} whole */
+function legend(causes, timed, whole) {
+  return fill(make("div", "legend"), partsOf(causes, timed).map((part) =>
+    make("span", "", swatch(part.hue), part.title, make("b", "",
+      timed.seconds === null ? percentText(part.share) : `${secondsText(part.amount, whole)} s`))));
+}
+
+/** What a chart says of the part that is pointed at.
+ * @param {ReportData} data @param {string} name @param {Timed} timed @param {...Child} more */
+function readout(data, name, timed, ...more) {
+  const seconds = timed.seconds !== null && `${secondsText(timed.seconds, timed.seconds)} s`;
+  return [make("p", "", make("code", "", name), seconds && make("b", "", seconds), ...more),
+    legend(data.causes, timed, timed.seconds)];
+}

@@ -1,0 +1,77 @@
+// A comparison's page: seconds gained and lost, each drawn against its noise.
+"use strict";
+
+/** Faster goes left and slower right, over a band as wide as the noise.
+ * @param {Change} change @param {number} reach the seconds from the middle to the edge */
+function changeBar({ change, noise, real }, reach) {
+  if (change === null) return null;
+  /** @param {string} hue @param {number} from @param {number} to */
+  const span = (hue, from, to) => {
+    const element = stripe(hue, (to - from) / (2 * reach));
+    element.style.left = cssPercent(0.5 + from / (2 * reach));
+    return element;
+  };
+  const band = Math.min(noise || 0, reach);
+  return make("span", "diverging", span("band", -band, band),
+    span(real ? (change > 0 ? "red" : "blue") : "grey", Math.min(change, 0), Math.max(change, 0)));
+}
+
+/** @param {Change} change */
+function changeName({ name, where, level, hue }) {
+  const cell = make("span", "", !!level && hue && swatch(hue), level === undefined && where ? make("code", "", name) : name,
+    make("span", "dim", where));
+  cell.style.marginLeft = `${Math.max((level || 0) - 1, 0)}em`;
+  return having(cell, { title: name });
+}
+
+/** @param {string} title @param {number} whole @param {number} reach @returns {Column<Change>[]} */
+function changeColumns(title, whole, reach) {
+  /** @param {Maybe} seconds */
+  const text = (seconds) => secondsText(seconds, whole);
+  return [
+    { title, classes: "name", key: (each) => each.name, cell: changeName },
+    figures("Old s", (each) => each.seconds[0], text), figures("New s", (each) => each.seconds[1], text),
+    figures("Change", (each) => each.change, (seconds) => (seconds && seconds > 0 ? "+" : "") + text(seconds)),
+    { title: "faster · slower", classes: "track wide", cell: (each) => changeBar(each, reach) },
+    { title: "Verdict", classes: "verdict nowrap", cell: (each) => make(each.real ? "b" : "span", "", each.verdict) },
+    { title: "Noise", classes: "figure dim", cell: (each) => each.change !== null && `± ${text(each.noise)}` },
+    { title: "Old → new", classes: "figure values", cell: (each) => each.value.some((value) => value !== null) &&
+      each.value.map((value) => valueText(each, value) || "unknown").join(" → ") },
+    { title: "", classes: "dim nowrap remark",
+      cell: (each) => each.only ? `only in ${each.only}` : each.cause && `mostly ${each.cause}` },
+  ];
+}
+
+/** @param {Side} side @param {string} name @param {number} whole */
+function sideView(side, name, whole) {
+  return make("div", "side",
+    make("p", "run", make("b", "", name), make("code", "", side.command),
+      side.seconds !== null && make("b", "", `${secondsText(side.seconds, whole)} s`), make("span", "dim", side.method)),
+    splitBar(side.causes, side, side.seconds === null ? 1 : side.seconds / whole), legend(side.causes, side, whole));
+}
+
+/** @param {DiffData} data */
+function diffPage({ headline, sides, caveats, times, metrics, functions }) {
+  const whole = largest(times.flatMap((each) => each.seconds));
+  const reach = largest([...times, ...metrics, ...functions].map((each) => Math.abs(each.change || 0))) || 1;
+  const longest = largest(sides.map((side) => side.seconds));
+  /** @param {HTMLElement} row @param {Change} change */
+  const decorate = (row, change) => row.classList.toggle("dim", !change.real);
+  /** @param {string} title @param {Change[]} changes */
+  const table = (title, changes) =>
+    changes.length > 0 && plainTable(changeColumns(title, whole, reach), changes, decorate);
+  const main = metrics.filter((each) => each.level && (each.real || each.level <= 2));
+  /** @type {Grid<Change>} */
+  const grid = new Grid(decorate);
+  grid.show(changeColumns("Function", whole, reach), functions);
+  return [
+    make("div", "hero", make("h1", "", headline), ...caveats.map(warning),
+      sideView(sides[0], "Old", longest), sideView(sides[1], "New", longest)),
+    section("causes", "Causes", "The pale band is the noise. A bar that stays inside it means nothing.",
+      table("", [...times.filter((each) => largest(each.seconds) > 0), ...main.length ? main : metrics]),
+      main.length > 0 && make("details", "", make("summary", "", "Every metric"), table("Metric", metrics)),
+      sides.every((side) => side.repeats < 2) && make("p", "note", "Single runs cannot show their own noise, " +
+        "so only large changes count. To see smaller ones, profile each with whystall run -r 5.")),
+    functions.length > 0 && section("code", "Code", "The largest change first.", make("div", "tools", grid.search), grid.body),
+  ];
+}
