@@ -223,7 +223,8 @@ struct survey *survey_measure(bool quick, void (*progress)(const char *label, do
     machine_pin(machine, MACHINE_CORE(machine, 0));
     if (!choose_buffer_sizes(&surveyor, error) || !run_stages(&surveyor, error))
         return NULL;
-    survey->buffer_bytes = surveyor.chased_bytes;
+    survey->chased_bytes = surveyor.chased_bytes;
+    survey->stream_bytes = surveyor.node_bytes;
     survey->representative = machine->real && survey->peak_bytes_per_second > 0;
     survey->seconds = (clock_now_ns() - rivals.start_ns) / 1e9;
     note_rivals(survey, rivals_since(&rivals));

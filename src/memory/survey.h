@@ -52,7 +52,9 @@ struct survey {
     bool representative; /* of this machine, so that it is worth keeping */
     bool disturbed;      /* by other work, or by a lack of memory */
     unsigned cores;
-    double buffer_bytes, hertz, seconds;
+    double chased_bytes; /* the largest working set of the latency probes */
+    double stream_bytes; /* that of the bandwidth probes, on each node */
+    double hertz, seconds;
 
     GArray *latency;          /* of struct latency_point, smallest first */
     GArray *levels;           /* of struct cache_level, ending with DRAM */

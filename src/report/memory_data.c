@@ -95,7 +95,7 @@ static json_object *document(const struct survey *survey)
     json_add_bool(root, "huge_pages", survey->huge_pages);
     json_add_number(root, "cores", survey->cores);
     json_add_number(root, "hertz", survey->hertz);
-    json_add_number(root, "buffer_bytes", survey->buffer_bytes);
+    json_add_number(root, "stream_bytes", survey->stream_bytes);
     json_add_number(root, "wall_seconds", survey->seconds);
     add_idle(root, survey);
     add_bandwidth(root, survey);

@@ -134,7 +134,7 @@ static void write_latency(const struct page *page)
             cell(out, 20, small_page_ns(survey, i));
         terminal_end_line(out);
     }
-    g_autofree char *size = size_text(survey->buffer_bytes);
+    g_autofree char *size = size_text(survey->chased_bytes);
     paragraph(page, STYLE_PLAIN,
               "On small pages, TLB misses are %.0f ns of a random load over %sB. One core can "
               "overlap %.0f such loads.",
