@@ -2,6 +2,7 @@
 #include "report/memory.h"
 
 #include "report/memory_plot.h"
+#include "report/text.h"
 
 #include <math.h>
 
@@ -17,18 +18,10 @@ struct page {
     const struct terminal *terminal;
 };
 
-G_GNUC_PRINTF(3, 4)
-static void paragraph(const struct page *page, enum style style, const char *format, ...)
+/** A blank line, and @text in bold. */
+static void heading(const struct page *page, const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    if (style == STYLE_BOLD)
-        g_string_append_c(page->out, '\n');
-    g_string_append(page->out, terminal_style(page->terminal, style));
-    terminal_wrap(page->out, page->terminal, "", text);
-    g_string_append(page->out, terminal_style(page->terminal, STYLE_PLAIN));
+    text_paragraph(g_string_append_c(page->out, '\n'), page->terminal, STYLE_BOLD, "", "%s", text);
 }
 
 /** A number to about three digits, or a dash. */
@@ -61,8 +54,9 @@ static const struct loaded_point *last_point(const GArray *curve)
 static void write_answer(const struct page *page)
 {
     const struct survey *survey = page->survey;
-    paragraph(page, STYLE_PLAIN, "%s · %u core%s at %.2f GHz · measured in %.1f s", survey->brand,
-              survey->cores, survey->cores == 1 ? "" : "s", survey->hertz / 1e9, survey->seconds);
+    text_paragraph(page->out, page->terminal, STYLE_PLAIN, "",
+                   "%s · %u core%s at %.2f GHz · measured in %.1f s", survey->brand, survey->cores,
+                   survey->cores == 1 ? "" : "s", survey->hertz / 1e9, survey->seconds);
     const GArray *reads = survey->loaded[MIX_READ];
     double dram_ns = g_array_index(survey->levels, struct cache_level, survey->levels->len - 1).ns;
     g_autoptr(GString) answer = g_string_new(NULL);
@@ -76,7 +70,7 @@ static void write_answer(const struct page *page)
     if (!isnan(survey->peak_bytes_per_second))
         g_string_append_printf(answer, ". Peak bandwidth is %.3g GB/s",
                                survey->peak_bytes_per_second / 1e9);
-    paragraph(page, STYLE_BOLD, "%s.", answer->str);
+    heading(page, g_string_append_c(answer, '.')->str);
 }
 
 static void plot_latency(const struct page *page)
@@ -119,8 +113,9 @@ static void write_latency(const struct page *page)
 {
     const struct survey *survey = page->survey;
     GString *out = page->out;
-    paragraph(page, STYLE_BOLD, "Idle latency by working set, in bytes%s",
-              survey->huge_pages ? "   * huge pages   . small pages" : ", on small pages");
+    heading(page, survey->huge_pages
+                      ? "Idle latency by working set, in bytes   * huge pages   . small pages"
+                      : "Idle latency by working set, in bytes, on small pages");
     plot_latency(page);
     g_string_append_printf(out, "\n%-6s%9s%8s%8s%s\n", "", "holds", "ns", "cycles",
                            survey->huge_pages ? "   ns on small pages" : "");
@@ -135,10 +130,10 @@ static void write_latency(const struct page *page)
         terminal_end_line(out);
     }
     g_autofree char *size = size_text(survey->chased_bytes);
-    paragraph(page, STYLE_PLAIN,
-              "On small pages, TLB misses are %.0f ns of a random load over %sB. One core can "
-              "overlap %.0f such loads.",
-              survey->dram.page_walk_ns, size, survey->dram.parallel_misses);
+    text_paragraph(page->out, page->terminal, STYLE_PLAIN, "",
+                   "On small pages, TLB misses are %.0f ns of a random load over %sB. One core can "
+                   "overlap %.0f such loads.",
+                   survey->dram.page_walk_ns, size, survey->dram.parallel_misses);
 }
 
 static void write_bandwidth(const struct page *page)
@@ -146,7 +141,7 @@ static void write_bandwidth(const struct page *page)
     const struct survey *survey = page->survey;
     if (isnan(survey->peak_bytes_per_second))
         return;
-    paragraph(page, STYLE_BOLD, "Peak bandwidth, in GB/s");
+    heading(page, "Peak bandwidth, in GB/s");
     g_string_append_printf(page->out, "%28s", "1 core");
     if (survey->cores > 1)
         g_string_append_printf(page->out, "%14u cores", survey->cores);
@@ -214,7 +209,7 @@ static void write_loaded(const struct page *page)
     if (page->survey->loaded[MIX_READ]->len == 0)
         return;
     GString *out = page->out;
-    paragraph(page, STYLE_BOLD, "Latency under load, by GB/s   a capital marks the knee");
+    heading(page, "Latency under load, by GB/s   a capital marks the knee");
     plot_loaded(page);
     g_string_append_printf(out, "\n%-22s%8s%12s%7s%12s%7s%8s\n", "", "idle ns", "knee GB/s", "ns",
                            "top GB/s", "ns", "x idle");
@@ -264,15 +259,15 @@ static void write_links(const struct page *page)
 {
     const struct survey *survey = page->survey;
     if (survey->numa->len > 1) {
-        paragraph(page, STYLE_BOLD, "NUMA latency in ns, from a row's cores to a column's memory");
+        heading(page, "NUMA latency in ns, from a row's cores to a column's memory");
         write_matrix(page, survey->numa, 7, false);
-        paragraph(page, STYLE_BOLD, "NUMA read bandwidth in GB/s");
+        heading(page, "NUMA read bandwidth in GB/s");
         write_matrix(page, survey->numa, 7, true);
     } else {
         g_string_append(page->out, "\nThere is one NUMA node.\n");
     }
     if (survey->core_to_core->len > 0) {
-        paragraph(page, STYLE_BOLD, "Passing a cache line from one CPU to another, in ns");
+        heading(page, "Passing a cache line from one CPU to another, in ns");
         write_matrix(page, survey->core_to_core, 5, false);
     }
 }
