@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include "profile/store.h"
+
 #define REPORT_FORMATS "text|json|csv|html|folded"
 #define GROUPINGS "function|line|module|thread|process|interval|rank"
 
@@ -88,6 +90,18 @@ static bool check_choice(const char *option, const char *value, const char *choi
     return fail(error, "%s takes one of %s, not \"%s\"", option, list, value);
 }
 
+/* Checked first, since a run or a measurement may take long. */
+static bool check_report_file(const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!path || g_str_equal(path, "-") ||
+        (access(path, W_OK) == 0 && !g_file_test(path, G_FILE_TEST_IS_DIR)) ||
+        store_check(path, &cause))
+        return true;
+    return fail(error, "cannot write the report to %s: %s; choose another --report-file", path,
+                g_strerror(cause->code));
+}
+
 static const char *find_separator(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++)
@@ -125,5 +139,6 @@ bool options_parse(const struct usage *usage, int *argc, char ***argv, struct op
     else if (options_ret->level < 1)
         return fail(error, "--level takes a number from 1 up, not %d", options_ret->level);
     return check_choice("--format", options_ret->format, formats_of(usage), error) &&
-           check_choice("--by", options_ret->by, GROUPINGS, error);
+           check_choice("--by", options_ret->by, GROUPINGS, error) &&
+           check_report_file(options_ret->report_file, error);
 }
