@@ -100,7 +100,7 @@ struct report *cli_analyse(const struct profile *profile, const struct options *
         return NULL;
     struct view view = {options->level,
                         options->all,
-                        options->events,
+                        options->totals,
                         options->by != NULL,
                         grouping_named(options->by),
                         cli_terminal(options, otherwise)};

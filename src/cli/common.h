@@ -22,7 +22,7 @@ struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
     gboolean all;
-    bool events; /* set by a command whose report always lists the events */
+    bool totals; /* set by a command that reports events, and no functions */
 };
 
 void options_deinit(struct options *options);

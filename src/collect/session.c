@@ -22,7 +22,7 @@ struct session {
     int64_t paused_ns;
 };
 
-static void describe_host(struct profile *profile)
+void session_describe_host(struct profile *profile)
 {
     struct host_cpu cpu = host_cpu();
     profile->engine = profile_text(profile, "timer");
@@ -74,7 +74,7 @@ struct session *session_create(struct target *target, enum call_graph call_graph
         error_set(error, errno, "cannot start sampling");
         return NULL;
     }
-    describe_host(profile);
+    session_describe_host(profile);
     return choose_sampler(session, error) ? g_steal_pointer(&session) : NULL;
 }
 

@@ -10,6 +10,9 @@
 
 enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_DWARF };
 
+/** Says in @profile which machine it is from. session_create() does so for its own. */
+void session_describe_host(struct profile *profile);
+
 /** Readies the sampling of @target, which it borrows and which has not been released yet. */
 struct session *session_create(struct target *target, enum call_graph call_graph, GError **error);
 void session_destroy(struct session *session);

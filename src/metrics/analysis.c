@@ -55,7 +55,10 @@ static void set_total_seconds(struct analysis *analysis)
     const struct event *clock = PROFILE_EVENT(profile, analysis->private->clock);
     struct row *total = &analysis->total;
     bool whole_cpus = counts_whole_cpus(analysis);
-    if (analysis->private->clock) {
+    /* A counted clock of whole CPUs has their idle time in it; the kernel's accounts do not. */
+    bool has_busy_time = !is_imported(analysis) && profile_number(profile, "system_wide") > 0 &&
+                         !clock->period && !isnan(profile->user_seconds);
+    if (analysis->private->clock && !has_busy_time) {
         if (whole_cpus && clock_is_mostly_idle(analysis, clock->count * clock_scale(clock)))
             return;
         total->seconds = clock->count * clock_scale(clock);

@@ -11,7 +11,7 @@ extern const char *const grouping_names[];
 struct view {
     unsigned level; /* how deep to show the tree; 0 follows what matters */
     bool all;       /* also what is small or unknown */
-    bool events;    /* the table of events, whatever the source */
+    bool totals;    /* the table of events, and none of functions */
     bool grouped;   /* the user chose the grouping */
     enum grouping by;
     struct terminal terminal;

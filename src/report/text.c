@@ -144,7 +144,8 @@ void report_text(const struct report *report, GString *out)
     text_tree(report, total, "", out);
     text_beside_tree(report, total, out);
     write_memory_place(report, out);
-    text_rows(report, out);
+    if (!report->view.totals)
+        text_rows(report, out);
     text_balance(report, out);
     text_events(report, out);
     text_episodes(report, out);

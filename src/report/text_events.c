@@ -1,6 +1,7 @@
 /* The counts behind the tree: events beside their samples, and stalls as episodes. */
 #include "report/figure.h"
 #include "report/text.h"
+#include "report/totals.h"
 
 #include <math.h>
 
@@ -13,8 +14,8 @@ static bool is_gpu(const struct report *report)
 
 static bool wants_event(const struct report *report, uint32_t event)
 {
-    if (report->view.all || report->view.events)
-        return true;
+    if (report->view.all || report->view.totals)
+        return report->view.all || totals_lists_event(report->analysis, event);
     return !is_gpu(report) &&
            (profile_is_import(report->profile) || text_event_stands_alone(report->analysis, event));
 }
@@ -54,7 +55,7 @@ void text_events(const struct report *report, GString *out)
     grid_column(grid, "period", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(grid, "counted", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(grid, "", GRID_LEFT);
-    unsigned wanted = 0, room = report->view.all || report->view.events ? UINT_MAX : USUAL_EVENTS;
+    unsigned wanted = 0, room = report->view.all || report->view.totals ? UINT_MAX : USUAL_EVENTS;
     for (uint32_t id = 1; id < report->profile->events->len; id++)
         if (wants_event(report, id) && ++wanted <= room)
             add_event(grid, report->profile, id);

@@ -15,9 +15,9 @@ struct counting *counting_attach(const struct counter_engine *engine, struct ses
                                  GError **error)
 {
     struct sample_sink sink = {prepare, attach, session};
-    struct counting *counting =
-        counting_create(engine, session_target(session), session_profile(session),
-                        session_has_rings(session) ? &sink : NULL, error);
+    struct counting *counting = counting_create(
+        engine, session_target(session), session_profile(session),
+        engine->options.sampled && session_has_rings(session) ? &sink : NULL, error);
     if (counting)
         session_set_ticker(session, counting_tick, counting);
     return counting;

@@ -31,7 +31,7 @@ struct core {
 struct counter_engine {
     struct counter_options options;
     struct host_cpu cpu; /* known only if there are cores */
-    struct access access;
+    struct perf_access access;
     GPtrArray *pmus;
     GArray *cores;       /* of struct core; empty without a PMU that we may use */
     struct model *model; /* NULL without cores */

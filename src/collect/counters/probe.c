@@ -22,11 +22,11 @@ static int try_dummy(bool kernel_mode)
     return 0;
 }
 
-struct access probe_access(void)
+struct perf_access probe_access(void)
 {
     if (try_dummy(true) == 0)
-        return (struct access){.kernel = true};
-    return (struct access){.error = try_dummy(false)};
+        return (struct perf_access){.kernel = true};
+    return (struct perf_access){.error = try_dummy(false)};
 }
 
 bool is_denial(int error)

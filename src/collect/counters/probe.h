@@ -3,12 +3,12 @@
 
 #include "collect/counters/plan.h"
 
-struct access {
+struct perf_access {
     int error;   /* why perf_event cannot be used at all, or 0 */
     bool kernel; /* kernel mode may be counted */
 };
 
-struct access probe_access(void);
+struct perf_access probe_access(void);
 
 /** Whether the errno @error forbids, where others say that an event does not exist. */
 bool is_denial(int error);

@@ -148,6 +148,8 @@ static void describe_source(const struct counting *counting, struct profile *pro
         profile_set_number(profile, "slots", g_ascii_strtoull(slots, NULL, 0));
     if (!engine->access.kernel || (!engine->gives_causes && engine->options.basics_for_replay))
         profile_set_number(profile, "user_only", 1);
+    if (engine->gives_causes)
+        profile_set_number(profile, "counted_levels", engine->options.level);
     if (counting->start_cycles)
         profile_set_number(profile, "tsc_hz",
                            1e9 * (timestamp_counter() - counting->start_cycles) /

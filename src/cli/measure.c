@@ -1,0 +1,175 @@
+/* Chooses a job's engines, and runs them on its target. */
+#include "cli/job.h"
+
+#include "collect/counters/attach.h"
+#include "host/proc.h"
+#include "import/vendor.h"
+#include "profile/merge.h"
+#include "replay/replay.h"
+
+static void name_command(struct profile *profile, const struct job *job)
+{
+    g_autofree char *name = NULL;
+    if (job->target.pid) {
+        g_autofree char *program = proc_text(job->target.pid, "comm");
+        name = g_strdup_printf("%s (process %d)", program ? program : "", job->target.pid);
+    } else if (job->cgroup) {
+        name = g_strdup_printf("cgroup %s", job->cgroup);
+    } else if (job_is_system_wide(job)) {
+        name = job->cpus ? g_strdup_printf("CPUs %s", job->cpus) : g_strdup("all CPUs");
+    }
+    if (name)
+        g_ptr_array_add(profile->command, (char *)profile_text(profile, name));
+    for (char *const *word = job->target.command; !name && *word; word++)
+        g_ptr_array_add(profile->command, (char *)profile_text(profile, *word));
+    if (job_is_system_wide(job))
+        profile_set_number(profile, "system_wide", 1);
+}
+
+static void note_ending(struct profile *profile, const struct target *target)
+{
+    const struct process *process = target->lifetime;
+    if (!process || !process->started || !process->ended)
+        return;
+    profile_set_number(profile, "exit_status", process->status);
+    if (process->signal)
+        profile_note(profile, "killed",
+                     "The command was ended by signal %d (%s); this is its profile until then.",
+                     process->signal, strsignal(process->signal));
+}
+
+/* Replay pauses threads, so it runs unasked only on processes that the user named. */
+static bool may_replay(const struct job *job)
+{
+    return job_engine_is(job, "replay") ||
+           (job_engine_is(job, "auto") && !job_is_system_wide(job) && !job->avoids_replay);
+}
+
+/* As with perf stat, totals of named events come alone, unless an option asks for the tree. */
+static bool start_counters(struct job *job, GError **error)
+{
+    const struct options *options = &job->options;
+    bool alone = job->totals_only && job->events;
+    bool top_down = job_engine_is(job, "counters") ||
+                    (job_engine_is(job, "auto") && (!alone || options->level || options->all));
+    bool for_replay = may_replay(job) && replay_check(NULL);
+    struct counter_options settings = {
+        .top_down = top_down,
+        .basics = for_replay || (job->totals_only ? !alone : top_down),
+        .basics_for_replay = for_replay,
+        .software = job->totals_only && !alone,
+        .sampled = !job->totals_only,
+        .level = options->level ? (unsigned)options->level
+                 : options->all ? PLAN_EVERY_LEVEL
+                                : 0,
+        .events = job->events,
+        .period = job->period,
+        .cpu = job_engine_is(job, "replay") ? NULL : options->cpu,
+        .vendor_data = options->vendor_data,
+        .load_model = vendor_model_load,
+    };
+    job->counters = counter_engine_create(&settings, error);
+    if (job->counters && job_engine_is(job, "counters") && !job->counters->cores->len)
+        return fail(error, "cannot use --engine counters: %s", job->counters->obstacle);
+    return job->counters;
+}
+
+static bool has_counting_to_do(const struct counter_engine *engine)
+{
+    return engine->gives_causes || engine->asked->len || engine->others->len;
+}
+
+static bool run_session(struct session *session, struct replay *replay, GError **error)
+{
+    if (replay)
+        replay_start(replay, session);
+    bool has_run = session_run(session, error);
+    if (replay)
+        replay_stop(replay);
+    return has_run;
+}
+
+static struct profile *sample(const struct job *job, struct replay *replay, GError **error)
+{
+    g_autoptr(session) session = session_create(job->last, job->call_graph, error);
+    if (!session)
+        return NULL;
+    name_command(session_profile(session), job);
+    g_autoptr(counting) counting = NULL;
+    if (has_counting_to_do(job->counters) &&
+        !(counting = counting_attach(job->counters, session, error)))
+        return NULL;
+    if (!run_session(session, replay, error))
+        return NULL;
+    session_finish(session);
+    if (counting)
+        counting_finish(counting);
+    if (replay)
+        replay_finish(replay);
+    locator_finish(session_locator(session));
+    return session_take_profile(session);
+}
+
+static struct profile *count(const struct job *job, GError **error)
+{
+    g_autoptr(profile) profile = profile_create();
+    session_describe_host(profile);
+    name_command(profile, job);
+    return watch_totals(job->counters, job->last, &job->intervals, profile, error)
+               ? g_steal_pointer(&profile)
+               : NULL;
+}
+
+static struct profile *measure_once(struct job *job, GError **error)
+{
+    g_clear_pointer(&job->last, target_destroy);
+    g_autoptr(GError) no_replay = NULL;
+    struct replay_options settings = {job->options.cpu, job->precise};
+    bool wants_replay = may_replay(job) && !job->counters->gives_causes;
+    g_autoptr(replay) replay = wants_replay ? replay_create(&settings, &no_replay) : NULL;
+    if (no_replay &&
+        (job_engine_is(job, "replay") || (job->options.cpu && !job->counters->model))) {
+        g_propagate_error(error, g_steal_pointer(&no_replay));
+        return NULL;
+    }
+    job->last = target_create(&job->target, error);
+    if (!job->last)
+        return NULL;
+    struct profile *profile =
+        job->totals_only && !replay ? count(job, error) : sample(job, replay, error);
+    if (!profile)
+        return NULL;
+    if (no_replay)
+        profile_note(profile, "replay_refused", "No causes: %s.", no_replay->message);
+    note_ending(profile, job->last);
+    return profile;
+}
+
+/* Repeats end early when the command fails or the user interrupts. */
+struct profile *job_measure(struct job *job, GError **error)
+{
+    if (!start_counters(job, error))
+        return NULL;
+    if (job->repeats == 1)
+        return measure_once(job, error);
+    g_autoptr(merge) merge = merge_create(MERGE_REPEATS);
+    for (int i = 0; i < job->repeats; i++) {
+        g_autoptr(profile) profile = measure_once(job, error);
+        if (!profile)
+            return NULL;
+        bool cut_short = target_status(job->last) != 0 || job->last->interrupt;
+        if (cut_short && i > 0)
+            break;
+        if (!merge_add(merge, profile, error))
+            return NULL;
+        if (cut_short)
+            break;
+    }
+    return merge_finish(merge);
+}
+
+int job_failure_status(const struct job *job)
+{
+    const struct process *process = job->last ? job->last->lifetime : NULL;
+    return process && process->exec_failed ? process->status : EXIT_WHYSTALL_FAILED;
+}
