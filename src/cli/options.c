@@ -26,8 +26,8 @@ static const char *formats_of(const struct usage *usage)
     return usage->formats ? usage->formats : REPORT_FORMATS;
 }
 
-static void add_shared_entries(GOptionContext *context, const struct usage *usage,
-                               struct options *options)
+/* The command's own, then the shared ones that it takes. */
+static GArray *list_entries(const struct usage *usage, struct options *options)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const struct {
@@ -52,10 +52,37 @@ static void add_shared_entries(GOptionContext *context, const struct usage *usag
          {"vendor-data", 0, 0, text, &options->vendor_data,
           "Take models from a checkout of the vendors' files", "DIR"}},
     };
+    GArray *entries = g_array_new(true, false, sizeof(GOptionEntry));
+    for (const GOptionEntry *own = usage->entries; own && own->long_name; own++)
+        g_array_append_vals(entries, own, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
         if (usage->shared & shared[i].sets)
-            g_option_context_add_main_entries(context, (GOptionEntry[]){shared[i].entry, {0}},
-                                              NULL);
+            g_array_append_val(entries, shared[i].entry);
+    return entries;
+}
+
+/* The entry that the option @word starts with, if that takes a value. */
+static const GOptionEntry *entry_with_value(const GOptionEntry *entry, const char *word)
+{
+    for (; entry->long_name; entry++)
+        if (word[1] == '-' ? g_str_equal(word + 2, entry->long_name) : word[1] == entry->short_name)
+            return entry->arg == G_OPTION_ARG_NONE ? NULL : entry;
+    return NULL;
+}
+
+/* GLib does not know the form -x, and -r5, so those become --field-separator=, and --repeat=5. */
+static void spell_out_values(const GOptionEntry *entries, int argc, char **argv)
+{
+    for (int i = 1; i < argc && argv[i][0] == '-' && argv[i][1] && strcmp(argv[i], "--") != 0;
+         i++) {
+        const GOptionEntry *entry = entry_with_value(entries, argv[i]);
+        if (entry && argv[i][1] != '-' && argv[i][2]) {
+            g_autofree char *word = g_strdup_printf("--%s=%s", entry->long_name, argv[i] + 2);
+            argv[i] = (char *)g_intern_string(word);
+        } else if (entry) {
+            i++;
+        }
+    }
 }
 
 /* GLib would convert its help to the C locale's ASCII. */
@@ -64,7 +91,7 @@ static void print_unconverted(const char *text)
     fputs(text, stdout);
 }
 
-static GOptionContext *create_context(const struct usage *usage, struct options *options)
+static GOptionContext *create_context(const struct usage *usage, const GOptionEntry *entries)
 {
     g_set_print_handler(print_unconverted);
     GOptionContext *context = g_option_context_new(usage->arguments);
@@ -75,9 +102,7 @@ static GOptionContext *create_context(const struct usage *usage, struct options 
         g_option_context_set_description(context, examples);
     }
     g_option_context_set_strict_posix(context, (usage->shared & OPTIONS_STOP_AT_COMMAND) != 0);
-    if (usage->entries)
-        g_option_context_add_main_entries(context, usage->entries, NULL);
-    add_shared_entries(context, usage, options);
+    g_option_context_add_main_entries(context, entries, NULL);
     return context;
 }
 
@@ -128,7 +153,9 @@ bool options_parse(const struct usage *usage, int *argc, char ***argv, struct op
     g_set_prgname(name);
     *options_ret = (struct options){.level = LEVEL_NOT_GIVEN};
     const char *separator = find_separator(*argc, *argv);
-    g_autoptr(GOptionContext) context = create_context(usage, options_ret);
+    g_autoptr(GArray) entries = list_entries(usage, options_ret);
+    spell_out_values((GOptionEntry *)entries->data, *argc, *argv);
+    g_autoptr(GOptionContext) context = create_context(usage, (GOptionEntry *)entries->data);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, argc, argv, &cause))
         return fail(error, "%s; %s --help lists the options", cause->message, name);

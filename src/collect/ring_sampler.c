@@ -270,6 +270,10 @@ static void take_record(struct ring_sampler *sampler, const struct perf_record *
     } else if (record->type == PERF_RECORD_LOST && cursor_skip(&in, sizeof(uint64_t)) &&
                cursor_u64(&in, &lost)) {
         sampler->lost += lost;
+    } else if (record->type == PERF_RECORD_THROTTLE) {
+        profile_note(sampler->sampling->profile, "throttled",
+                     "The kernel paused an event that took too many samples, so its count is too "
+                     "low. Give -c a longer period, or raise kernel.perf_event_max_sample_rate.");
     }
 }
 

@@ -86,6 +86,9 @@ static void reap(struct process *process, int options)
     process->status = process->signal ? 128 + process->signal : WEXITSTATUS(status);
     process->user_seconds = seconds(usage.ru_utime);
     process->kernel_seconds = seconds(usage.ru_stime);
+    process->switches = usage.ru_nvcsw + usage.ru_nivcsw;
+    process->minor_faults = usage.ru_minflt;
+    process->major_faults = usage.ru_majflt;
 }
 
 static bool explain_exec(const char *program, int code, GError **error)

@@ -13,9 +13,10 @@ struct process {
     bool started; /* by whystall, so it is our child */
     bool ended, exec_failed;
     /* These are set once a started process has ended. */
-    int status;                          /* as a shell gives it: 128 + N after signal N */
-    int signal;                          /* the signal that killed it, or 0 */
-    double user_seconds, kernel_seconds; /* with the descendants that it waited for */
+    int status;                                /* as a shell gives it: 128 + N after signal N */
+    int signal;                                /* the signal that killed it, or 0 */
+    double user_seconds, kernel_seconds;       /* with the descendants that it waited for */
+    long switches, minor_faults, major_faults; /* likewise */
 
     int end_fd; /* for poll(): readable once it has ended. -1 before Linux 5.3 */
     int gate_fd;

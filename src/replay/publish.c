@@ -297,7 +297,7 @@ void publish(const struct tally *tally, const struct core *core, struct pace pac
     struct profile *profile = session_profile(session);
     const struct counts *run = &TALLY_WHOLE_RUN(tally)->sum;
     double hertz = mean_hertz(tally->bursts);
-    double counted_ipc = counted(profile, "instructions") / counted(profile, "cycles");
+    double counted_ipc = counted(profile, "instructions:u") / counted(profile, "cycles:u");
     if (!isnan(counted_ipc))
         pace = (struct pace){true, counted_ipc * run->of[CYCLES] / run->of[INSTRUCTIONS], 0.01};
 

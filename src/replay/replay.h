@@ -26,6 +26,6 @@ void replay_stop(struct replay *replay);
 
 /** Adds the replay events to the session's profile and sets its engine, model and core; or adds a
  * note on why there are no causes. Call it after replay_stop(), once the profile has all its timer
- * samples and times, and before locator_finish(). Where the profile has counted "instructions"
- * and "cycles" events, those set the instruction rate. */
+ * samples and times, and before locator_finish(). Where the profile has counted "instructions:u"
+ * and "cycles:u" events, those set the instruction rate. */
 void replay_finish(struct replay *replay);

@@ -78,17 +78,26 @@ static void write_source(const struct report *report, GString *out)
     text_paragraph(out, &report->view.terminal, STYLE_DIM, "", "%s", method);
 }
 
+/* Counts that were asked for by name need no verdict on causes. */
+static bool is_bare_counts(const struct report *report)
+{
+    return report->view.totals && !report->profile->core &&
+           profile_fact(report->profile, "asked_events") &&
+           !profile_fact(report->profile, "counted_levels");
+}
+
 static void write_answer(const struct report *report, GString *out)
 {
     const struct analysis *analysis = report->analysis;
     const struct terminal *terminal = &report->view.terminal;
-    if (analysis->headline && *analysis->headline) {
+    bool bare = is_bare_counts(report);
+    if (analysis->headline && *analysis->headline && !bare) {
         g_string_append_c(out, '\n');
         text_paragraph(out, terminal, STYLE_BOLD, "", "%s", analysis->headline);
     }
     for (unsigned i = 0, shown = 0; i < analysis->findings->len; i++) {
         const struct finding *finding = analysis->findings->pdata[i];
-        if (!finding->warning)
+        if (!finding->warning || (bare && g_str_equal(finding->id, "run_too_short")))
             continue;
         g_string_append(out, shown++ ? "" : "\n");
         text_paragraph(out, terminal, STYLE_YELLOW, " ! ", "%s", finding->text);
@@ -149,6 +158,7 @@ void report_text(const struct report *report, GString *out)
     text_balance(report, out);
     text_events(report, out);
     text_episodes(report, out);
-    write_advice(report, out);
+    if (!is_bare_counts(report))
+        write_advice(report, out);
     write_notes(report, out);
 }

@@ -28,6 +28,8 @@ struct counter {
     struct perf_event_attr attr; /* the type, the configs and the modifiers */
     bool modes_given;            /* it names user or kernel mode itself */
     bool unsupported;            /* this machine has no way to express it */
+    bool sums_units;             /* it stands for every unit of its PMU's family */
+    bool is_further_unit;        /* it adds to an earlier counter of the same name */
     double scale;
     char *unit;
 };

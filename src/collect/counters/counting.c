@@ -1,6 +1,7 @@
 #include "collect/counters/counting_private.h"
 
 #include "base/clock.h"
+#include "host/kernel.h"
 
 #include <errno.h>
 
@@ -26,13 +27,15 @@ static bool is_whole_cpus(const struct target *target)
     return !target->process;
 }
 
-/* With kernel mode left out, these would open and read 0. */
-static bool occurs_in_kernel(const struct perf_event_attr *attr)
+/* With kernel mode left out, other events would open and read 0, or be refused as invalid. */
+static bool has_user_mode(const struct counter *counter)
 {
-    return attr->type == PERF_TYPE_TRACEPOINT ||
-           (attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                 attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                 attr->config == PERF_COUNT_SW_CGROUP_SWITCHES));
+    const struct perf_event_attr *attr = &counter->attr;
+    if (attr->type != PERF_TYPE_SOFTWARE)
+        return counter_is_core(counter);
+    return attr->config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
+           attr->config != PERF_COUNT_SW_CPU_MIGRATIONS &&
+           attr->config != PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
 /* A @frequency of 0 only counts. */
@@ -46,7 +49,7 @@ static void set_sampling(const struct counting *counting, struct meter *meter, u
     }
     if (!attr->sample_period) {
         attr->freq = true;
-        attr->sample_freq = frequency;
+        attr->sample_freq = MIN(frequency, counting->highest_frequency);
     }
     counting->sink->prepare(counting->sink->data, attr);
 }
@@ -55,8 +58,7 @@ static struct meter *add_meter(const struct counting *counting, struct lane *lan
                                const struct counter *counter, unsigned frequency)
 {
     struct meter *meter = lane_add(lane, counter);
-    if (!counter->modes_given && !counting->engine->access.kernel &&
-        !occurs_in_kernel(&meter->attr))
+    if (!counter->modes_given && !counting->engine->access.kernel && has_user_mode(counter))
         meter->attr.exclude_kernel = meter->attr.exclude_hv = true;
     set_sampling(counting, meter, frequency);
     return meter;
@@ -109,10 +111,7 @@ static bool open_other(struct counting *counting, const GPtrArray *counters)
     for (unsigned i = 0; i < counters->len; i++) {
         if (is_asked_for(track->lane, counters->pdata[i]))
             continue;
-        struct meter *meter = add_meter(counting, track->lane, counters->pdata[i], frequency);
-        if (track->core && counting->engine->options.basics_for_replay)
-            meter->attr.exclude_kernel = meter->attr.exclude_hv = true;
-        g_ptr_array_add(meters, meter);
+        g_ptr_array_add(meters, add_meter(counting, track->lane, counters->pdata[i], frequency));
     }
     return lane_open(track->lane, meters, (struct turn_traits){.steady = true});
 }
@@ -240,6 +239,21 @@ static bool open_everything(struct counting *counting)
     return true;
 }
 
+/* Samples take a descriptor for each thread on each CPU, and totals only one for each thread. */
+static bool open_what_fits(struct counting *counting)
+{
+    if (open_everything(counting))
+        return true;
+    if (!counting->sink || (errno != EMFILE && errno != ENFILE && errno != ENOMEM))
+        return false;
+    g_array_set_size(counting->tracks, 0);
+    counting->sink = NULL;
+    profile_note(counting->profile, "not_located",
+                 "There are too few file descriptors to sample the counters, so causes are given "
+                 "for the whole run only. Raise the hard limit of ulimit -n.");
+    return open_everything(counting);
+}
+
 /* The errno for which nothing at all was opened, or 0. A command still has its times to report. */
 static int total_refusal(const struct counting *counting)
 {
@@ -299,14 +313,18 @@ struct counting *counting_create(const struct counter_engine *engine, const stru
         .facts = plan_facts(engine->cpu.smt_on, covers_all_cpus(target)),
     };
     g_array_set_clear_func(counting->tracks, track_deinit);
-    int code = open_everything(counting) ? total_refusal(counting) : errno;
+    if (sink)
+        counting->highest_frequency =
+            MAX(1, kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", SAMPLE_RATE));
+    int code = open_what_fits(counting) ? total_refusal(counting) : errno;
     if (code) {
-        g_autofree char *reason = probe_explain(code, is_whole_cpus(target));
+        g_autofree char *reason =
+            probe_explain(code, is_whole_cpus(target) ? REACH_MACHINE : REACH_USER);
         error_set(error, 0, "cannot open the counters: %s", reason);
         return NULL;
     }
     totals_name_events(counting);
-    for (unsigned t = 0; sink && t < counting->tracks->len; t++) {
+    for (unsigned t = 0; counting->sink && t < counting->tracks->len; t++) {
         const GPtrArray *turns = COUNTING_TRACK(counting, t)->lane->turns;
         for (unsigned i = 0; i < turns->len; i++)
             if (!attach_turn(sink, turns->pdata[i], error))

@@ -1,4 +1,5 @@
-/* What counting.c, which runs the counters, shares with totals.c, which reports them. */
+/* What counting.c, which runs the counters, shares with totals.c and doubts.c, which report them.
+ */
 #pragma once
 
 #include "collect/counters/counting.h"
@@ -19,7 +20,7 @@ struct counting {
     const struct sample_sink *sink; /* only while it is being created */
     GArray *tracks;                 /* of struct track; the last has no core */
     GHashTable *facts;
-    unsigned sampling_descriptors;
+    unsigned sampling_descriptors, highest_frequency;
     GRand *random;
     int64_t planned_ns; /* the sum of the steps so far */
     int64_t step_cost_ns;
@@ -41,6 +42,16 @@ static inline uint64_t timestamp_counter(void)
 
 /** Gives each meter its event in the profile. */
 void totals_name_events(struct counting *counting);
+
+/** Whether @meter opened and ran, but cannot move on this PMU. */
+bool meter_is_dead(const struct counting *counting, const struct track *track,
+                   const struct meter *meter);
+
+/** What the kernel's accounts of an ended command say of an event that we may not count; or NAN. */
+double meter_from_accounts(const struct counting *counting, const struct meter *meter);
+
+/** Notes in the profile what could not be counted, and why. */
+void doubts_note(const struct counting *counting);
 
 /** Fills in the profile from the tallies. */
 void totals_write(struct counting *counting);

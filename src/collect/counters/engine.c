@@ -3,7 +3,14 @@
 #include "collect/counters/event_list.h"
 
 #define SOFTWARE_EVENTS "task-clock,context-switches,cpu-migrations,page-faults"
+#define UNPRIVILEGED_EVENTS "task-clock,context-switches,page-faults"
 #define BASIC_EVENTS "{cycles,instructions},{branches,branch-misses},cache-misses"
+#define USER_MODE_EVENTS "{cycles:u,instructions:u},{branches:u,branch-misses:u},cache-misses:u"
+
+static const char *architectural_model(const struct host_cpu *cpu)
+{
+    return g_str_has_prefix(cpu->identity, "0x") ? "pmuv3" : "generic";
+}
 
 static bool load_model(struct counter_engine *engine, GError **error)
 {
@@ -15,7 +22,7 @@ static bool load_model(struct counter_engine *engine, GError **error)
     if (engine->model && !engine->model->parts && !options->cpu &&
         pmu_count_cores(engine->pmus) > 1) {
         model_destroy(engine->model);
-        engine->model = model_load("generic", error);
+        engine->model = model_load(architectural_model(&engine->cpu), error);
     }
     engine->model_is_fallback =
         engine->model && !options->cpu &&
@@ -33,7 +40,7 @@ static void survey_cores(struct counter_engine *engine)
                 core.model = parts->pdata[p];
         if (core.model && engine->options.top_down) {
             core.capacity = probe_capacity(core.pmu, core.model, engine->cpu.smt_on);
-            core.faults = probe_level_one(core.pmu, core.model, engine->cpu.smt_on);
+            core.faults = probe_level_one(core.pmu, core.model, engine->cpu.smt_on, &core.capacity);
         }
         g_array_append_val(engine->cores, core);
     }
@@ -60,7 +67,7 @@ static char *find_obstacle(const struct counter_engine *engine)
         return g_strdup("this machine has no hardware counters; in a virtual machine, have the "
                         "hypervisor pass on the PMU, or use bare metal");
     if (engine->access.error)
-        return probe_explain(engine->access.error, false);
+        return probe_explain(engine->access.error, REACH_USER);
     bool modelled = false;
     for (unsigned i = 0; i < engine->cores->len; i++) {
         const struct core *core = &g_array_index(engine->cores, struct core, i);
@@ -131,8 +138,9 @@ static bool parse_asked(struct counter_engine *engine, GError **error)
         GPtrArray *group = engine->asked->pdata[g];
         for (unsigned i = 0, given = group->len; i < given; i++) {
             struct counter *counter = group->pdata[i];
-            g_string_append_printf(engine->asked_names, "%s%s", engine->asked_names->len ? "," : "",
-                                   counter->name);
+            if (!counter->is_further_unit)
+                g_string_append_printf(engine->asked_names, "%s%s",
+                                       engine->asked_names->len ? "," : "", counter->name);
             if (!counter->attr.sample_period)
                 counter->attr.sample_period = engine->options.period;
             if (engine->options.sampled)
@@ -145,12 +153,14 @@ static bool parse_asked(struct counter_engine *engine, GError **error)
 static bool parse_others(struct counter_engine *engine, GError **error)
 {
     const struct counter_options *options = &engine->options;
-    if (options->software &&
-        !event_list_parse(engine->others, SOFTWARE_EVENTS, engine->pmus, NULL, error))
+    const char *software = engine->access.kernel ? SOFTWARE_EVENTS : UNPRIVILEGED_EVENTS;
+    if (options->software && !event_list_parse(engine->others, software, engine->pmus, NULL, error))
         return false;
     if (!options->basics || engine->gives_causes || !engine->cores->len)
         return true;
-    return event_list_parse(engine->others, BASIC_EVENTS, engine->pmus, NULL, error);
+    return event_list_parse(engine->others,
+                            options->basics_for_replay ? USER_MODE_EVENTS : BASIC_EVENTS,
+                            engine->pmus, NULL, error);
 }
 
 static void core_deinit(void *core)

@@ -172,7 +172,8 @@ static struct counter *find_other_event(const struct pass *pass, const char *nam
 {
     struct counter *counter = from_tracefs(name);
     for (unsigned i = pmu_count_cores(pass->pmus); !counter && i < pass->pmus->len; i++)
-        counter = from_sysfs(pass->pmus->pdata[i], name);
+        if ((counter = from_sysfs(pass->pmus->pdata[i], name)))
+            counter->sums_units = true;
     if (!counter)
         counter = from_libpfm(pass, name);
     if (counter && !counter->pmu && pass->core && counter_is_core(counter))
@@ -252,8 +253,10 @@ static struct counter *parse_event(const struct pass *pass, const char *text, GE
     if (!pmu || (pmu->core ? pmu != pass->core : !pass->first))
         return NULL;
     struct counter *counter = parse_terms(pass, pmu, text, parts[1], error);
-    if (counter)
-        apply_modifiers(counter, parts[2]);
+    if (!counter)
+        return NULL;
+    apply_modifiers(counter, parts[2]);
+    counter->sums_units = !g_str_equal(pmu->name, parts[0]);
     return counter;
 }
 
@@ -280,6 +283,33 @@ static bool fail_unknown(const char *text, const GPtrArray *pmus, GError **error
                 text);
 }
 
+/* An event of a family of PMUs is the sum over its units, unless the user named one. */
+static void add_further_units(GPtrArray *list, const struct counter *first, const GPtrArray *pmus)
+{
+    for (unsigned i = 0; i < pmus->len; i++) {
+        const struct pmu *pmu = pmus->pdata[i];
+        if (!pmu_is_twin(first->pmu, pmu))
+            continue;
+        struct counter *copy = counter_copy(first, first->name);
+        copy->pmu = pmu;
+        copy->attr.type = pmu->type;
+        copy->is_further_unit = true;
+        GPtrArray *group = counter_array_new();
+        g_ptr_array_add(group, copy);
+        g_ptr_array_add(list, group);
+    }
+}
+
+static void add_group(GPtrArray *list, GPtrArray *group, const GPtrArray *pmus)
+{
+    g_ptr_array_add(list, group);
+    for (unsigned i = 0; i < group->len; i++) {
+        const struct counter *counter = group->pdata[i];
+        if (counter->sums_units)
+            add_further_units(list, counter, pmus);
+    }
+}
+
 static bool parse_group(GPtrArray *list, char **members, const char *letters, const GPtrArray *pmus,
                         const struct model *model, GError **error)
 {
@@ -301,7 +331,7 @@ static bool parse_group(GPtrArray *list, char **members, const char *letters, co
             found[i] = true;
         }
         if (group->len)
-            g_ptr_array_add(list, g_steal_pointer(&group));
+            add_group(list, g_steal_pointer(&group), pmus);
     }
     for (unsigned i = 0; members[i]; i++)
         if (!found[i])

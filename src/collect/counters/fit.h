@@ -6,7 +6,8 @@
 /** What one logical CPU has. */
 struct capacity {
     unsigned general;
-    unsigned taken; /* of those, held by others, such as the NMI watchdog or a hypervisor */
+    unsigned taken;     /* of those, held by others, such as the NMI watchdog or a hypervisor */
+    bool lacks_metrics; /* the slots counter and PERF_METRICS, although the model has them */
 };
 
 /** What @model says that its CPU has. */

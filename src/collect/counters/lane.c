@@ -65,6 +65,12 @@ static bool try_open(struct lane *lane, GPtrArray *meters, struct turn_traits tr
         request.pmu = request.pmu ? request.pmu : meter->counter->pmu;
     }
     struct group *group = group_open(&request, refused_ret);
+    if (group && !group->cpus->len && request.pmu && !request.pmu->core) {
+        /* None of the measured CPUs is one through which this PMU is read. */
+        g_clear_pointer(&group, group_destroy);
+        *refused_ret = 0;
+        errno = ENODEV;
+    }
     if (!group)
         return false;
     struct turn *turn = g_new(struct turn, 1);
@@ -87,6 +93,9 @@ static void give_way(GPtrArray *meters, unsigned index, int error, GPtrArray *sp
         meter->attr.precise_ip--;
     } else if (may_be_the_group) {
         g_ptr_array_add(spilled, g_ptr_array_steal_index(meters, index));
+    } else if (error == EOPNOTSUPP && counter_is_core(meter->counter) &&
+               !meter->attr.exclude_guest && !meter->attr.exclude_host) {
+        meter->attr.exclude_guest = true; /* some PMUs cannot count a guest, and say so this way */
     } else if (meter->attr.sample_period && (error == EOPNOTSUPP || error == EINVAL)) {
         meter->attr.sample_period = meter->attr.freq = 0;
     } else {

@@ -66,9 +66,23 @@ static struct counter *adopt(struct planner *planner, struct counter *counter)
     return counter;
 }
 
+/* The ordinary event that a model's other formulas read in place of @event, if it needs one. */
+static const struct model_event *countable(const struct planner *planner,
+                                           const struct model_event *event)
+{
+    if (!event || !planner->request->capacity.lacks_metrics ||
+        !(g_hash_table_contains(event->attributes, "slots") ||
+          g_hash_table_contains(event->attributes, "perf_metric")))
+        return event;
+    const char *name = g_hash_table_lookup(event->attributes, "stand_in");
+    name = name ? name : g_hash_table_lookup(event->attributes, "located_by");
+    return name ? model_find_event(planner->plan->model, name) : event;
+}
+
 static struct counter *counter_of(struct planner *planner, const struct model_event *event)
 {
     void *known = NULL;
+    event = countable(planner, event);
     if (!event || g_hash_table_lookup_extended(planner->by_event, event, NULL, &known))
         return known;
     bool core = !g_hash_table_contains(event->attributes, "pmu");
@@ -85,12 +99,11 @@ static struct counter *counter_named(struct planner *planner, const char *name)
     return counter_of(planner, model_find_event(planner->plan->model, name));
 }
 
-static struct counter *slots_leader(struct planner *planner)
+const struct model_event *plan_slots_event(const struct model *model)
 {
-    const GPtrArray *events = planner->plan->model->events;
-    for (unsigned i = 0; i < events->len; i++)
-        if (g_hash_table_contains(((struct model_event *)events->pdata[i])->attributes, "slots"))
-            return counter_of(planner, events->pdata[i]);
+    for (unsigned i = 0; i < model->events->len; i++)
+        if (g_hash_table_contains(MODEL_EVENT(model, i)->attributes, "slots"))
+            return MODEL_EVENT(model, i);
     return NULL;
 }
 
@@ -105,7 +118,7 @@ static GPtrArray *metric_counters(struct planner *planner, const struct metric *
         if (!counter)
             continue;
         if (counter->demand.perf_metric)
-            add_once(counters, slots_leader(planner));
+            add_once(counters, counter_of(planner, plan_slots_event(planner->plan->model)));
         add_once(counters, counter);
         add_once(counters, counter->located_by);
     }

@@ -41,6 +41,9 @@ struct plan *plan_create(const struct model *model, const struct plan_request *r
 void plan_destroy(struct plan *plan);
 DEFINE_AUTOPTR(plan);
 
+/** The event that leads PERF_METRICS, or NULL if @model has none. */
+const struct model_event *plan_slots_event(const struct model *model);
+
 /** The facts that decide which events formulas read. @core_wide: all CPUs are counted. */
 GHashTable *plan_facts(bool smt_on, bool core_wide);
 

@@ -61,14 +61,36 @@ unsigned pmu_count_cores(const GPtrArray *pmus)
     return cores;
 }
 
+/* The length of its name without the number of the unit. */
+static size_t family_length(const struct pmu *pmu)
+{
+    const char *last = strrchr(pmu->name, '_');
+    bool numbered = !pmu->core && last && last[1] && !last[1 + strspn(last + 1, "0123456789")];
+    return numbered ? (size_t)(last - pmu->name) : strlen(pmu->name);
+}
+
+static bool pmu_answers_to(const struct pmu *pmu, const char *name)
+{
+    g_autofree char *family = g_strndup(pmu->name, family_length(pmu));
+    return g_str_equal(family, name) ||
+           (g_str_has_prefix(family, "uncore_") && g_str_equal(family + strlen("uncore_"), name));
+}
+
+bool pmu_is_twin(const struct pmu *a, const struct pmu *b)
+{
+    return a != b && family_length(a) == family_length(b) &&
+           strncmp(a->name, b->name, family_length(a)) == 0;
+}
+
 const struct pmu *pmu_find(const GPtrArray *pmus, const char *name)
 {
+    const struct pmu *found = NULL;
     for (unsigned i = 0; i < pmus->len; i++) {
         const struct pmu *pmu = pmus->pdata[i];
-        if (g_str_equal(pmu->name, name))
-            return pmu;
+        if (g_str_equal(pmu->name, name) || (!found && pmu_answers_to(pmu, name)))
+            found = pmu;
     }
-    return NULL;
+    return found;
 }
 
 /* Where a term's bits go: from its lowest up, into the set bits of @mask in one config word. */

@@ -21,7 +21,10 @@ GPtrArray *pmu_list(void);
 /** How many of @pmus are core PMUs. */
 unsigned pmu_count_cores(const GPtrArray *pmus);
 
-/** NULL if @pmus has none of that name. */
+/** Whether @a and @b are two units of one family, such as uncore_imc_0 and uncore_imc_1. */
+bool pmu_is_twin(const struct pmu *a, const struct pmu *b);
+
+/** The PMU of that name, or the first unit of that family, or NULL. */
 const struct pmu *pmu_find(const GPtrArray *pmus, const char *name);
 
 /** The text of the file @name in the PMU's @folder, or NULL. g_free() it. */

@@ -34,25 +34,10 @@ bool is_denial(int error)
     return error == EACCES || error == EPERM || error == ENOSYS;
 }
 
-char *probe_explain(int error, bool whole_cpus)
+char *probe_explain(int error, enum perf_reach reach)
 {
-    if (error == EMFILE || error == ENFILE)
-        return g_strdup("there are not enough file descriptors; raise the limit with ulimit -n");
-    if (!is_denial(error))
-        return g_strdup_printf("perf_event_open failed: %s", g_strerror(error));
-    long long level = kernel_number("/proc/sys/kernel/perf_event_paranoid", G_MININT);
-    if (level == G_MININT)
-        return g_strdup("this kernel has no perf_event; it needs CONFIG_PERF_EVENTS");
-    if (error != EACCES)
-        return g_strdup("a seccomp filter forbids perf_event_open; start the container with "
-                        "--cap-add PERFMON, or with a seccomp profile that allows the call");
-    int needed = whole_cpus ? 0 : level > 2 ? 2 : 1;
-    if (level <= needed)
-        return g_strdup("permission was denied: the process is another user's, or a security "
-                        "module forbids it; run whystall as root or with CAP_PERFMON");
-    return g_strdup_printf("kernel.perf_event_paranoid is %lld; lower it with "
-                           "sudo sysctl kernel.perf_event_paranoid=%d",
-                           level, needed);
+    struct obstacle obstacle = obstacle_to_perf_event(error, reach);
+    return g_strdup_printf("%s; %s", obstacle.cause, obstacle.fix);
 }
 
 /* Some tens of microseconds of wrong guesses and of waiting for the divider, so that every part of
@@ -168,6 +153,8 @@ static bool level_one_works(const struct plan *plan, struct evaluator *evaluator
         if (metric->level != 1 || g_str_equal(metric->id, "smt_contention") ||
             evaluator_outcome(evaluator, metric->index)->value > 0)
             continue;
+        if (isnan(evaluator_outcome(evaluator, metric->index)->value))
+            return false;
         const GPtrArray *counters = g_hash_table_lookup(plan->needs, metric);
         for (unsigned c = 0; c < counters->len; c++) {
             const struct counter *counter = counters->pdata[c];
@@ -178,20 +165,30 @@ static bool level_one_works(const struct plan *plan, struct evaluator *evaluator
     return true;
 }
 
-GArray *probe_level_one(const struct pmu *pmu, const struct model *model, bool smt_on)
+static GArray *fault_array_new(void)
 {
     GArray *faults = g_array_new(false, false, sizeof(struct fault));
     g_array_set_clear_func(faults, fault_deinit);
-    if (pmu->partial)
-        return faults;
+    return faults;
+}
+
+static GArray *find_faults(const struct pmu *pmu, const struct model *model, bool smt_on,
+                           bool lacks_metrics)
+{
+    GArray *faults = fault_array_new();
     g_autoptr(GHashTable) facts = plan_facts(smt_on, false);
     struct plan_request request = {
         .level = 1, .capacity = capacity_of_model(model, smt_on, false), .facts = facts};
+    request.capacity.lacks_metrics = lacks_metrics;
     g_autoptr(plan) plan = plan_create(model, &request);
     g_autoptr(evaluator) evaluator = evaluator_create(model, facts);
-    count_each(plan, pmu, evaluator->operands);
-    if (level_one_works(plan, evaluator))
-        return faults;
+    /* Each event is counted on its own, so by chance a difference can come out below 0. */
+    for (int try = 0; try < PROBE_TRIES; try++) {
+        evaluator_reset(evaluator);
+        count_each(plan, pmu, evaluator->operands);
+        if (level_one_works(plan, evaluator))
+            return faults;
+    }
     for (unsigned i = 0; i < plan->counters->len; i++) {
         const struct counter *counter = plan->counters->pdata[i];
         double count = evaluator->operands[counter->event->index].value;
@@ -202,4 +199,18 @@ GArray *probe_level_one(const struct pmu *pmu, const struct model *model, bool s
         }
     }
     return faults;
+}
+
+/* Hypervisors pass on Intel's general counters more often than its metrics register. */
+GArray *probe_level_one(const struct pmu *pmu, const struct model *model, bool smt_on,
+                        struct capacity *capacity)
+{
+    if (pmu->partial)
+        return fault_array_new();
+    g_autoptr(GArray) faults = find_faults(pmu, model, smt_on, false);
+    if (!faults->len || !plan_slots_event(model))
+        return g_steal_pointer(&faults);
+    g_autoptr(GArray) without = find_faults(pmu, model, smt_on, true);
+    capacity->lacks_metrics = !without->len;
+    return without->len ? g_steal_pointer(&faults) : g_steal_pointer(&without);
 }

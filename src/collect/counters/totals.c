@@ -8,8 +8,6 @@
 /* A steady group that ran for this much of its time was never multiplexed: the rest is the slack
  * between two clocks. */
 static const double WHOLE_FRACTION = 0.99;
-/* In this many nanoseconds on a CPU, any program has cycles, instructions, branches and stalls. */
-static const double TIME_TO_MOVE = 1e5;
 
 typedef void meter_visitor(struct counting *counting, const struct track *track,
                            struct meter *meter, void *data);
@@ -36,14 +34,16 @@ static char *full_name(const struct counting *counting, const struct track *trac
                : g_strdup(name);
 }
 
-/* @planned: the names that plans have taken. Where one model serves several PMUs, they add up. */
+/* @planned: the names under which counts add up, as they do where one model or one event serves
+ * several PMUs. */
 static void name_event(struct counting *counting, const struct track *track, struct meter *meter,
                        void *planned)
 {
     const char *own = meter->counter->name;
     g_autofree char *name =
         is_planned(track, meter) ? full_name(counting, track, own) : g_strdup(own);
-    if (is_planned(track, meter) &&
+    bool shared = is_planned(track, meter) || meter->counter->sums_units;
+    if ((is_planned(track, meter) || meter->counter->is_further_unit) &&
         (meter->event = GPOINTER_TO_UINT(g_hash_table_lookup(planned, name))))
         return;
     g_autofree char *unique = g_strdup(name);
@@ -52,7 +52,7 @@ static void name_event(struct counting *counting, const struct track *track, str
         unique = g_strdup_printf("%s #%d", name, copy);
     }
     meter->event = profile_event(counting->profile, unique);
-    if (is_planned(track, meter))
+    if (shared)
         g_hash_table_insert(planned, g_steal_pointer(&name), GUINT_TO_POINTER(meter->event));
 }
 
@@ -60,30 +60,6 @@ void totals_name_events(struct counting *counting)
 {
     g_autoptr(GHashTable) planned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     visit_meters(counting, name_event, planned);
-}
-
-static bool must_move(const struct counter *counter)
-{
-    return g_regex_match_simple("(^|/)((cpu[-_]|ref-)?cycles|instructions|inst_retired(\\.any)?|"
-                                "branches|slots|stall(ed-cycles)?([-_](slot|frontend|backend))*)"
-                                "($|[:/])",
-                                counter->name, G_REGEX_CASELESS, 0);
-}
-
-/* An event that reads 0 may simply not have occurred. It is dead if the PMU disowns it, if the PMU
- * is known to swallow events, or if no program can run without it. */
-static bool is_dead(const struct counting *counting, const struct track *track,
-                    const struct meter *meter)
-{
-    if (!track->core || meter->tally.count || meter->tally.counted_time <= 0 ||
-        !counter_is_core(meter->counter))
-        return false;
-    if (pmu_disowns(track->core->pmu, &meter->attr))
-        return true;
-    bool had_time = meter->tally.counted_time >= TIME_TO_MOVE && !meter->attr.exclude_user &&
-                    (counting->target->process || !meter->attr.exclude_kernel);
-    bool swallows = track->core->faults && track->core->faults->len && !meter->asked_for;
-    return had_time && (swallows || must_move(meter->counter));
 }
 
 static void add_estimate(struct profile *profile, uint32_t id, const struct meter *meter,
@@ -113,7 +89,7 @@ static void set_unusable(struct profile *profile, uint32_t id, enum event_state 
 static bool check_usable(const struct counting *counting, const struct track *track,
                          const struct meter *meter, struct profile *profile, uint32_t id)
 {
-    bool usable = !meter->error && !is_dead(counting, track, meter);
+    bool usable = !meter->error && !meter_is_dead(counting, track, meter);
     if (!usable)
         set_unusable(profile, id, meter->error ? EVENT_NOT_SUPPORTED : EVENT_DEAD);
     return usable;
@@ -146,7 +122,7 @@ static void describe_source(const struct counting *counting, struct profile *pro
         engine->pmus->len ? pmu_read(engine->pmus->pdata[0], "caps", "slots") : NULL;
     if (slots && g_ascii_strtoull(slots, NULL, 0))
         profile_set_number(profile, "slots", g_ascii_strtoull(slots, NULL, 0));
-    if (!engine->access.kernel || (!engine->gives_causes && engine->options.basics_for_replay))
+    if (!engine->access.kernel)
         profile_set_number(profile, "user_only", 1);
     if (engine->gives_causes)
         profile_set_number(profile, "counted_levels", engine->options.level);
@@ -183,12 +159,18 @@ static void write_total(struct counting *counting, const struct track *track, st
         *sampling = (struct sampling){meter->attr.sample_period != 0, true, event->count};
         event->count = event->variance = 0;
     }
+    double accounted = meter_from_accounts(counting, meter);
+    if (!isnan(accounted)) {
+        add_estimate(counting->profile, meter->event, meter, (struct estimate){accounted, 0, 1},
+                     accounted);
+        return;
+    }
     if (!check_usable(counting, track, meter, counting->profile, meter->event))
         return;
     struct estimate estimate = tally_estimate(&meter->tally);
     double before = event->count;
     add_estimate(counting->profile, meter->event, meter, estimate, meter->tally.count);
-    sampling->to_place += event->count - before - estimate.skipped_count;
+    sampling->to_place += event->count - before - estimate.skipped_count * meter->counter->scale;
     sampling->raw_count += meter->tally.count;
     if (sampling->sampled)
         event->period = meter->attr.freq ? sampling->raw_count / MAX(1, event->samples)
@@ -287,48 +269,6 @@ static void write_faults(struct profile *profile, const GArray *faults)
     }
 }
 
-static void note_trouble(struct counting *counting, G_GNUC_UNUSED const struct track *track,
-                         struct meter *meter, G_GNUC_UNUSED void *data)
-{
-    const struct counter_engine *engine = counting->engine;
-    struct profile *profile = counting->profile;
-    const struct event *event = PROFILE_EVENT(profile, meter->event);
-    if (is_denial(meter->error)) {
-        g_autofree char *reason = probe_explain(meter->error, !counting->target->process);
-        profile_note(profile, "event_denied", "Some events could not be counted: %s.", reason);
-    } else if (!meter->asked_for) {
-        return;
-    } else if (meter->error && counter_is_core(meter->counter) && !engine->cores->len) {
-        profile_note(profile, "no_counters",
-                     "This machine has no hardware counters; whystall doctor says more.");
-    } else if (meter->error) {
-        bool needs_cpus = meter->counter->pmu && !meter->counter->pmu->core &&
-                          meter->counter->pmu->cpus && counting->target->process;
-        profile_note(profile, "event_refused", "The kernel refused %s: %s.", event->name,
-                     needs_cpus ? "it belongs to no process, so use -a" : g_strerror(meter->error));
-    } else if (engine->options.sampled && !meter->attr.sample_period) {
-        profile_note(profile, "event_not_sampled",
-                     "%s cannot be sampled here, so it has a total only.", event->name);
-    }
-}
-
-static void write_notes(struct counting *counting)
-{
-    const struct counter_engine *engine = counting->engine;
-    visit_meters(counting, note_trouble, NULL);
-    if (engine->obstacle && engine->cores->len)
-        profile_note(counting->profile, "partial_pmu", "The counters give no causes: %s.",
-                     engine->obstacle);
-    if (engine->gives_causes && engine->model_is_fallback)
-        profile_note(counting->profile, "unknown_cpu",
-                     "There is no model of this CPU (%s), so only architectural events were "
-                     "counted. --vendor-data DIR loads the vendor's own.",
-                     engine->cpu.identity);
-    if (engine->lacks_edges)
-        profile_note(counting->profile, "no_edge_detection",
-                     "This PMU has no edge detection, so it cannot count episodes.");
-}
-
 void totals_write(struct counting *counting)
 {
     struct profile *profile = counting->profile;
@@ -345,5 +285,5 @@ void totals_write(struct counting *counting)
         write_episodes(counting, track, counting->engine->asked_episodes, false);
         write_faults(profile, track->core->faults);
     }
-    write_notes(counting);
+    doubts_note(counting);
 }
