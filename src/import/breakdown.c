@@ -81,7 +81,10 @@ size_t cpu_label_length(const char *text)
     if (*text != 'C' && *text != 'S' && *text != 'N')
         return 0;
     for (const char *at = text;; at++) {
-        size_t letters = strspn(at, "CDILNPSTU"), digits = strspn(at + letters, DIGITS);
+        size_t letters = 0;
+        while (g_ascii_isupper(at[letters]))
+            letters++;
+        size_t digits = count_digits(at + letters);
         if (!digits || !word_listed(at, letters, "CPU|S|C|D|T|N|L|ID|CLS"))
             return 0;
         at += letters + digits;
@@ -100,8 +103,8 @@ bool is_thread_label(const char *text, size_t length)
 
 bool is_time_stamp(const char *text)
 {
-    const char *mark = text + strspn(text, DIGITS);
-    return mark != text && (*mark == '.' || *mark == ',') && strspn(mark + 1, DIGITS) == 9;
+    const char *mark = text + count_digits(text);
+    return mark != text && (*mark == '.' || *mark == ',') && count_digits(mark + 1) == 9;
 }
 
 void breakdown_note_more_runs(const struct breakdown *breakdown)

@@ -14,10 +14,10 @@ void fields_deinit(struct fields *fields)
 static void add_field(void *text, size_t size, void *context)
 {
     struct fields *fields = context;
-    fields->at[fields->count++] = fields->free;
     if (size)
         memcpy(fields->free, text, size);
     fields->free[size] = '\0';
+    fields->at[fields->count++] = g_strstrip(fields->free);
     fields->free += size + 1;
 }
 
@@ -31,9 +31,7 @@ static void split_plain(struct fields *fields, const char *line, size_t length, 
 {
     char *start = memcpy(fields->storage, line, length + 1);
     for (bool more = length; more;) {
-        char *end = start, *next;
-        while (*end && *end != separator)
-            end++;
+        char *end = *start == separator ? start : strchrnul(start, separator), *next;
         more = *end;
         next = end + 1;
         while (start < end && (*start == ' ' || *start == '\t'))

@@ -9,7 +9,7 @@
 #include "profile/store.h"
 
 /* How far into a file its first row may lie, below a program's own output. */
-enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 64 << 10 };
+enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 64 << 10, UTF16_LIMIT = 256 << 20 };
 
 /* The first that recognises a file, or claims a line, reads it: the more particular come first. */
 static const struct importer *const importers[] = {
@@ -46,6 +46,12 @@ static const struct importer *find_importer(const struct input *input)
     return find_by_lines(input);
 }
 
+/* PowerShell's > saves text so. */
+static bool is_utf16(const struct input *input)
+{
+    return input->size > 2 && input->size <= UTF16_LIMIT && memcmp(input->data, "\xFF\xFE", 2) == 0;
+}
+
 struct profile *import_input(const struct input *input, GError **error)
 {
     if (!input->size) {
@@ -77,5 +83,10 @@ struct profile *import_file(const char *path, const struct import_options *optio
     struct input input;
     g_autoptr(GBytes) bytes = input_load(path, &input, error);
     input.options = options;
+    g_autofree char *text = bytes && is_utf16(&input) ? g_convert(input.data, input.size, "UTF-8",
+                                                                  "UTF-16", NULL, NULL, NULL)
+                                                      : NULL;
+    if (text)
+        input = (struct input){input.name, text, strlen(text), .options = options};
     return bytes ? import_input(&input, error) : NULL;
 }

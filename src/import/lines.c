@@ -57,6 +57,8 @@ static void take(struct lines *lines, const char *start, size_t size)
     }
     memcpy(lines->text, start, lines->length);
     lines->text[lines->length] = '\0';
+    for (char *nul = lines->text; (nul += strlen(nul)) < lines->text + lines->length;)
+        *nul = ' ';
     if (memchr(start, '\033', lines->length))
         lines->length = remove_colours(lines->text);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { DIGIT_LIMIT = 40, EXPONENT_LIMIT = 40, EVIDENCE_LINES = 2000 };
+enum { DIGIT_LIMIT = 40, PLAIN_LIMIT = 19, EXPONENT_LIMIT = 40, EVIDENCE_LINES = 2000 };
 
 /* The digits of a number, and the marks between them: '.', ',', or ' ' for any other. */
 struct spelling {
@@ -128,8 +128,32 @@ static double digits_value(const struct spelling *spelling)
     return value;
 }
 
+/* The commonest spellings, 1234 and 12.34, which make up nearly all of a long log. */
+static const char *scan_plain(const char *text, struct number *number_ret)
+{
+    uint64_t digits = 0;
+    const char *at = text, *point = NULL;
+    for (; at - text < PLAIN_LIMIT; at++) {
+        if (*at >= '0' && *at <= '9')
+            digits = digits * 10 + (*at - '0');
+        else if (*at == '.' && !point && at != text)
+            point = at;
+        else
+            break;
+    }
+    int decimals = point ? (int)(at - point) - 1 : 0;
+    if (*at || at == text || (point && (decimals == 0 || decimals == 3)))
+        return NULL;
+    double scale = power_of_ten(decimals);
+    *number_ret = (struct number){(double)digits / scale, 0.5 / scale, point ? '.' : 0};
+    return at;
+}
+
 const char *number_scan(const char *text, bool spaces, struct number *number_ret)
 {
+    const char *plain = scan_plain(text, number_ret);
+    if (plain)
+        return plain;
     bool negative = *text == '-';
     struct spelling spelling;
     long exponent;

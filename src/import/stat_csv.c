@@ -17,8 +17,9 @@ struct record {
     struct fields fields;
     char separator;
     unsigned next;
-    bool has_unit; /* the field is there, if only empty */
-    bool complete; /* it goes on to the time counted */
+    bool has_percent; /* sign, anywhere in the line */
+    bool has_unit;    /* the field is there, if only empty */
+    bool complete;    /* it goes on to the time counted */
 };
 
 static void record_deinit(struct record *record)
@@ -38,10 +39,7 @@ static const char *take(struct record *record)
 
 static bool is_digits(const char *text)
 {
-    const char *at = text;
-    while (g_ascii_isdigit(*at))
-        at++;
-    return at != text && !*at;
+    return *text && !text[count_digits(text)];
 }
 
 static bool is_count(const char *text)
@@ -52,7 +50,7 @@ static bool is_count(const char *text)
 static bool join_decimals(struct record *record)
 {
     const char *decimals = peek(record, 1);
-    size_t digits = record->separator == ',' ? strspn(decimals, DIGITS) : 0;
+    size_t digits = record->separator == ',' ? count_digits(decimals) : 0;
     if ((digits != 2 && digits != 6) || (decimals[digits] && decimals[digits] != '%') ||
         !is_digits(peek(record, 0)))
         return false;
@@ -68,9 +66,12 @@ static void take_keys(struct record *record, bool table, struct stat_row *row)
     bool timed = is_time_stamp(first) ||
                  (!table && (is_count(second) || cpu_label_length(second)) &&
                   (record->separator != ',' || strchr(first, '.') || !*peek(record, 2)));
-    if (timed && number_parse(first, &time))
+    if (timed && number_parse(first, &time)) {
         row->time = time.value;
-    record->next += !isnan(row->time) || (*first == 's' && g_str_equal(first, "summary"));
+        record->next++;
+    } else if (*first == 's' && g_str_equal(first, "summary")) {
+        record->next++;
+    }
 
     const char *label = peek(record, 0);
     if (is_digits(label) || !*label)
@@ -97,6 +98,8 @@ static bool take_percent(struct record *record, double *share_ret)
 
 static void take_noise(struct record *record, struct stat_row *row)
 {
+    if (!record->has_percent)
+        return;
     if (strchr(peek(record, 1), '%') && g_ascii_isdigit(*peek(record, 1)))
         join_decimals(record);
     if (g_ascii_isdigit(*peek(record, 0)) && strchr(peek(record, 0), '%'))
@@ -108,7 +111,7 @@ static void take_result(struct record *record, struct stat_row *row)
 {
     unsigned first = record->next, last = record->fields.count;
     while (first < last && !g_ascii_isalpha(*record->fields.at[first]) &&
-           !strchr("%/", *record->fields.at[first] ?: '0'))
+           *record->fields.at[first] != '%' && *record->fields.at[first] != '/')
         first++;
     if (first >= last)
         return;
@@ -141,7 +144,8 @@ static void take_event(struct record *record, struct stat_row *row)
         record->has_unit = true;
         record->next++;
     }
-    while (record->separator == ',' && has_open_terms(peek(record, 0)) && *peek(record, 1))
+    /* A spreadsheet keeps the terms in cells of their own, whatever separator it saves with. */
+    while (g_ascii_isalpha(*peek(record, 1)) && has_open_terms(peek(record, 0)))
         fields_join(&record->fields, record->next, ',');
     while (record->separator == ':' && g_ascii_isalpha(*peek(record, 1)))
         fields_join(&record->fields, record->next, ':');
@@ -172,6 +176,7 @@ static void split(struct record *record, const char *line)
     fields_split(&record->fields, record->separator == ' ' ? word_skip_blanks(line) : line,
                  record->separator);
     record->next = 0;
+    record->has_percent = strchr(line, '%');
     record->has_unit = record->complete = false;
 }
 
@@ -218,10 +223,11 @@ static enum event_likeness likeness(const struct stat_row *row)
 static bool is_sure_row(const struct record *record, const struct stat_row *row)
 {
     struct number count;
-    if (!row->event || !(*row->count == '<' || number_parse(row->count, &count)))
+    if (!row->event || (!g_ascii_isalpha(*row->event) && number_parse(row->event, &count)) ||
+        !(*row->count == '<' || is_digits(row->count) || number_parse(row->count, &count)))
         return false;
     if (record->complete)
-        return likeness(row) >= LIKE_EVENT || (record->has_unit && !row->unit);
+        return (record->has_unit && !row->unit) || likeness(row) >= LIKE_EVENT;
     return !strchr(" \t:", record->separator) && likeness(row) == KNOWN_EVENT &&
            !strchr(row->event, ' ');
 }
@@ -244,7 +250,9 @@ static enum claim find_separator(struct record *record, const char *line)
             return CLAIM_SURE;
     }
     record->separator = fields_separator(line);
-    return is_titles(line, record->separator) && !strstr(line, ", ") ? CLAIM_MAYBE : CLAIM_NONE;
+    const char *first = word_skip_blanks(line);
+    bool prose = strstr(line, ", ") && !stat_is_key_title(first, strcspn(first, ","));
+    return is_titles(line, record->separator) && !prose ? CLAIM_MAYBE : CLAIM_NONE;
 }
 
 static enum claim claim_csv(char *line)
@@ -253,21 +261,42 @@ static enum claim claim_csv(char *line)
     return find_separator(&record, line);
 }
 
+/* Titles of keys show what a spreadsheet's rounding hides: "1" may be a time, and "2.0" CPUs. */
+static void take_table_keys(struct record *record, const struct fields *titles,
+                            struct stat_row *row)
+{
+    struct number time;
+    if (fields_find(titles, "time") == 0 && number_parse(peek(record, 0), &time)) {
+        row->time = time.value;
+        record->next++;
+    }
+    take_keys(record, true, row);
+    if (row->label && fields_find(titles, "cpus") == (int)record->next)
+        record->next++;
+    if (row->label && g_ascii_isalpha(*peek(record, 0)) && strchr(peek(record, 0), '.'))
+        row->cgroup = take(record);
+}
+
 static bool read_results(struct stat_run *run, struct record *record, const char *titles,
                          GError **error)
 {
     struct stat_row row = STAT_ROW_INIT;
-    take_keys(record, true, &row);
-    row.percent = stat_titles_are_percent(titles);
     AUTO_FIELDS struct fields names = {0};
     fields_split(&names, titles, record->separator);
+    take_table_keys(record, &names, &row);
+    if (!record->next && g_ascii_isalpha(*peek(record, 0)))
+        return true;
+    row.percent = stat_titles_are_percent(titles);
     for (unsigned i = 0; i < names.count; i++) {
         if (!*names.at[i] || stat_is_key_title(names.at[i], strlen(names.at[i])))
             continue;
         struct number value;
         row.description = names.at[i];
         row.value = take(record);
-        if (number_parse(row.value, &value) && !stat_run_add(run, &row, error))
+        if (text_among(row.value, "|nan|-nan|inf|none|n/a"))
+            continue;
+        if (!number_read(&run->lines, row.value, NUMBER_UNGROUPED, 0, &value, error) ||
+            !stat_run_add(run, &row, error))
             return false;
     }
     return true;

@@ -81,9 +81,13 @@ static bool read_csv_row(struct toplev *reader, const struct layout *layout,
         return true;
     if (toplev_is_node(row.node) && layout->unit >= (int)fields->count)
         return fail_at(&reader->lines, error, "the row is cut off: expected a value and a unit");
-    struct number time;
-    row.time = number_parse(fields_get(fields, layout->time), &time) ? time.value : 0;
-    row.summary = text_among(fields_get(fields, layout->time), "SUMMARY");
+    const char *stamp = fields_get(fields, layout->time);
+    struct number time = {0};
+    row.summary = text_among(stamp, "SUMMARY");
+    if (!row.summary && toplev_is_node(row.node) && (*stamp || reader->breakdown.interval) &&
+        !number_read(&reader->lines, stamp, NUMBER_UNGROUPED, 0, &time, error))
+        return false;
+    row.time = number_parse(stamp, &time) ? time.value : 0;
     toplev_counted(reader, fields_get(fields, layout->counted));
     if (layout->value >= 0)
         return toplev_add(reader, &row, error);

@@ -17,6 +17,7 @@ struct part {
 struct summary {
     struct vtune *reader;
     char separator; /* of its CSV form */
+    int level_column, name_column, value_column;
     const char *pmu;
     /* The depths at which the core type's section and the top-down tree begin. */
     int pmu_depth, tree_depth;
@@ -171,9 +172,23 @@ static bool read_line(struct summary *summary, char *line, GError **error)
         return read_text_line(summary, line, error);
     AUTO_FIELDS struct fields fields = {0};
     fields_split(&fields, line, summary->separator);
-    guint64 depth;
-    return !g_ascii_string_to_unsigned(fields_get(&fields, 0), 10, 0, 100, &depth, NULL) ||
-           read_value(summary, depth, fields_get(&fields, 1), fields_get(&fields, 2), error);
+    struct number depth;
+    return !number_parse(fields_get(&fields, summary->level_column), &depth) ||
+           read_value(summary, CLAMP(depth.value, 0, 100),
+                      fields_get(&fields, summary->name_column),
+                      fields_get(&fields, summary->value_column), error);
+}
+
+static void find_levels(struct summary *summary, const char *line)
+{
+    AUTO_FIELDS struct fields titles = {0};
+    char separator = fields_separator(line);
+    fields_split(&titles, line, separator);
+    summary->level_column = fields_find(&titles, "Hierarchy Level");
+    summary->name_column = fields_find(&titles, "Metric Name");
+    summary->value_column = fields_find(&titles, "Metric Value");
+    summary->reader->levelled = summary->level_column >= 0;
+    summary->separator = summary->reader->levelled ? separator : 0;
 }
 
 /* A summary without a CPU time still has one, if it gives the cycles and their frequency. */
@@ -201,10 +216,8 @@ static bool read_report(const struct input *input, struct profile *profile, GErr
                            LINE_LIMIT);
         text_plain_blanks(line);
         line = skip_progress(line);
-        if (!reader.levelled && strcasestr(line, "Hierarchy Level")) {
-            summary.separator = fields_separator(line);
-            reader.levelled = true;
-        }
+        if (!reader.levelled && strcasestr(line, "Hierarchy Level"))
+            find_levels(&summary, line);
         struct vtune_table *next = vtune_table_create(&reader, line);
         enum vtune_row row = next    ? VTUNE_ROW_READ
                              : table ? vtune_table_read(table, line, error)
@@ -228,7 +241,8 @@ static enum claim claim_report(char *line)
     text_plain_blanks(line);
     if (word_among(word_skip_blanks(line), "vtune:|amplxe:") ||
         text_mentions(line, "% of Pipeline Slots|% of Clockticks|Collection and Platform Info|"
-                            "Hardware Event Count|Hierarchy Level"))
+                            "Hardware Event Count") ||
+        (strcasestr(line, "Hierarchy Level") && strcasestr(line, "Metric Name")))
         return strchr(line, '$') ? CLAIM_MAYBE : CLAIM_SURE;
     if (vtune_has_titles(line) && text_mentions(line, "Function (Full)|Start Address|Bound(%)"))
         return CLAIM_SURE;

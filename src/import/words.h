@@ -14,6 +14,15 @@ static inline char *word_skip_blanks(const char *text)
     return (char *)text;
 }
 
+/** Several times faster than strspn(). */
+static inline size_t count_digits(const char *text)
+{
+    size_t count = 0;
+    while (text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
 /** The length of the word that starts at @text. */
 static inline size_t word_length(const char *text)
 {
