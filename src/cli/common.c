@@ -103,7 +103,8 @@ struct report *cli_analyse(const struct profile *profile, const struct options *
                         options->totals,
                         options->by != NULL,
                         grouping_named(options->by),
-                        cli_terminal(options, otherwise)};
+                        cli_terminal(options, otherwise),
+                        options->episodes};
     return report_create(profile, *model_ret, &view, error);
 }
 

@@ -21,7 +21,7 @@ enum option_set {
 struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
-    gboolean all;
+    gboolean all, episodes;
     bool totals; /* set by a command that reports events, and no functions */
 };
 

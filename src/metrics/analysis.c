@@ -177,6 +177,13 @@ uint32_t analysis_event(const struct analysis *analysis, const struct model_even
     return event ? analysis->private->sources[event->index] : 0;
 }
 
+double analysis_queued_seconds(const struct analysis *analysis)
+{
+    const struct profile *profile = analysis->profile;
+    return fmin(fmax(profile_number(profile, "run_queue_seconds"), 0),
+                known_or_zero(profile->waiting_seconds));
+}
+
 const char *metric_title(const struct metric *metric)
 {
     const struct glossary_entry *entry = metric_glossary(metric);

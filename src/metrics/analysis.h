@@ -59,6 +59,7 @@ struct finding {
     const char *id;
     const struct row *function; /* or NULL */
     uint32_t place;             /* the guilty instruction, or 0 */
+    const char *where;          /* the function and line in words; or NULL */
     double seconds;
     double gain_seconds;
     bool warning; /* about the data, not the program */
@@ -85,6 +86,15 @@ DEFINE_AUTOPTR(analysis);
 
 /** Rows of struct row that the analysis owns: intervals in order, others most important first. */
 GPtrArray *analysis_rows(struct analysis *analysis, enum grouping by);
+
+/** Whether lines and instructions get their function's time by the model, and not by samples. */
+bool analysis_moves_time(const struct analysis *analysis);
+
+/** The time that the program was ready to run, but other programs had the processors; or 0. */
+double analysis_queued_seconds(const struct analysis *analysis);
+
+/** The share of @row's time that level 1 accounts for. */
+double row_analysed_share(const struct analysis *analysis, const struct row *row);
 
 /** Never NULL: an unknown result if @metric is NULL or the row has none. */
 const struct result *row_result(const struct row *row, const struct metric *metric);

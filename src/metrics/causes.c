@@ -59,7 +59,10 @@ static void add_cause(GArray *causes, const struct row *row, const struct metric
 static bool collect(GArray *causes, const struct row *row, const struct metric *node, double least)
 {
     double share = share_of(row, node);
-    if (share < least || share * row->weight < WORTH_MENTION)
+    /* A cause that holds up other work can be worth more than its share. */
+    bool heads_gain = !node->parent || node->parent->remedied_by != node->remedied_by;
+    double gain = heads_gain ? share_of(row, node->remedied_by) : 0;
+    if (fmax(share, gain) < least || share * row->weight < WORTH_MENTION)
         return false;
     /* The halves of the back end have nothing in common, so each counts on its own. */
     bool halves = metric_is(node, "backend_bound") && telling_child(row, node), found = false;
@@ -80,7 +83,7 @@ static void collect_row(const struct analysis *analysis, GArray *causes, const s
     for (unsigned i = 0; i < roots->len; i++)
         if (standing_of(roots->pdata[i]) == STANDING_STALL ||
             (largest > 0 && share_of(row, roots->pdata[i]) == largest))
-            collect(causes, row, roots->pdata[i], SIZEABLE);
+            collect(causes, row, roots->pdata[i], SIZEABLE * row_analysed_share(analysis, row));
 }
 
 static double worth(const struct cause *cause)
@@ -113,42 +116,48 @@ static const char *inherited_text(const struct metric *metric, size_t field)
     return NULL;
 }
 
+static struct quantity amount_text(const struct analysis *analysis, double share)
+{
+    double seconds = share * analysis->total.seconds;
+    return isnan(seconds) ? quantity_percent(share) : quantity_seconds(seconds);
+}
+
 static void append_gain(GString *text, const struct analysis *analysis, const struct cause *cause)
 {
     if (isnan(cause->gain))
         return;
     const char *ideal = g_hash_table_lookup(cause->metric->remedied_by->attributes, "ideal");
-    g_string_append_printf(text, " With %s, ", ideal ? ideal : "this cause removed");
-    double seconds = cause->gain * analysis->total.seconds;
+    g_string_append_printf(text, " With %s: ", ideal ? ideal : "this cause removed");
     if (cause->gain < WORTH_MENTION / 3)
-        g_string_append(text, "little would be gained: something else would then be the limit.");
+        g_string_append(text, "little less, since something else would then be the limit.");
     else
-        g_string_append_printf(
-            text, "the model saves up to %s.",
-            (isnan(seconds) ? quantity_percent(cause->gain) : quantity_seconds(seconds)).text);
+        g_string_append_printf(text, "up to %s less.", amount_text(analysis, cause->gain).text);
 }
 
 static void report_cause(struct analysis *analysis, const struct cause *cause)
 {
     const struct metric *metric = cause->metric;
-    const struct row *function = cause->row == &analysis->total ? NULL : cause->row;
+    bool of_run = cause->row == &analysis->total;
+    const struct row *function = of_run ? largest_function(analysis, metric) : cause->row;
     uint32_t place = function ? guilty_place(analysis, function, metric) : 0;
+    const char *where = function ? location_text(analysis, function, place) : NULL;
     const struct glossary_entry *entry = metric_glossary(metric);
     const char *why = inherited_text(metric, offsetof(struct glossary_entry, cause));
     const char *advice = inherited_text(metric, offsetof(struct glossary_entry, advice));
-    g_autoptr(GString) text =
-        g_string_new(function ? location_text(analysis, function, place) : metric_title(metric));
+    g_autoptr(GString) text = g_string_new(of_run && where ? "Many functions, led by " : "");
+    g_string_append(text, where ? where : metric_title(metric));
     if (metric->pmu)
         g_string_append_printf(text, " on %s", metric->pmu);
     g_string_append_printf(text, ": %s (", why ? why : "time is lost here");
     if (function && !(entry && entry->cause))
         g_string_append_printf(text, "%s, ", metric_title(metric));
-    g_string_append_printf(text, "%s).", cost_text(analysis, cause->share));
+    g_string_append_printf(text, "%s).", amount_text(analysis, cause->share).text);
     append_gain(text, analysis, cause);
     struct finding *finding = finding_add(analysis, metric->id, "%s%s%s", text->str,
                                           advice ? " " : "", advice ? advice : "");
     finding->function = function;
     finding->place = place;
+    finding->where = where;
     finding->seconds = cause->share * analysis->total.seconds;
     finding->gain_seconds = cause->gain * analysis->total.seconds;
 }
@@ -188,19 +197,50 @@ static bool has_sizeable_stall(const GArray *causes)
     return sum >= SIZEABLE;
 }
 
+/* The level-1 node above @metric, or the half of the back end that it is in. */
+static const struct metric *family_of(const struct metric *metric)
+{
+    while (metric->parent && !metric_is(metric->parent, "backend_bound"))
+        metric = metric->parent;
+    return metric;
+}
+
+static bool is_mostly_named(const GArray *causes, const struct cause *of_run)
+{
+    const struct metric *family = family_of(of_run->metric);
+    double named = 0;
+    for (unsigned i = 0; i < causes->len; i++) {
+        const struct cause *cause = &g_array_index(causes, struct cause, i);
+        if (cause->row != of_run->row && family_of(cause->metric) == family)
+            named += cause->row->weight * share_of(cause->row, family);
+    }
+    return named >= share_of(of_run->row, family) / 2;
+}
+
+/* In a flat profile no one function shows what all of them suffer from. Such a cause takes the
+ * place of its few larger instances. */
+static void add_spread_causes(const struct analysis *analysis, GArray *causes)
+{
+    g_autoptr(GArray) of_run = g_array_new(false, false, sizeof(struct cause));
+    collect_row(analysis, of_run, &analysis->total);
+    for (unsigned i = 0; i < of_run->len; i++) {
+        const struct cause *spread = &g_array_index(of_run, struct cause, i);
+        if (is_mostly_named(causes, spread))
+            continue;
+        for (unsigned at = causes->len; at-- > 0;)
+            if (g_array_index(causes, struct cause, at).metric == spread->metric)
+                g_array_remove_index(causes, at);
+        g_array_append_vals(causes, spread, 1);
+    }
+}
+
 void causes_find(struct analysis *analysis)
 {
     unsigned first = analysis->findings->len;
     g_autoptr(GArray) causes = g_array_new(false, false, sizeof(struct cause));
     for (unsigned i = 0; i < MIN(analysis->functions->len, MAX_FUNCTIONS); i++)
         collect_row(analysis, causes, analysis->functions->pdata[i]);
-    /* In a flat profile no one function shows what all of them suffer from. */
-    if (!has_sizeable_stall(causes)) {
-        g_autoptr(GArray) of_total = g_array_new(false, false, sizeof(struct cause));
-        collect_row(analysis, of_total, &analysis->total);
-        if (has_sizeable_stall(of_total) || !causes->len)
-            g_array_append_vals(causes, of_total->data, of_total->len);
-    }
+    add_spread_causes(analysis, causes);
     g_array_sort(causes, compare_causes);
     bool sizeable = has_sizeable_stall(causes);
     for (unsigned i = 0; i < MIN(causes->len, MAX_CAUSES); i++) {
@@ -213,6 +253,6 @@ void causes_find(struct analysis *analysis)
         report_outside(analysis, "kernel_seconds", analysis->total.kernel_seconds,
                        cost_text(analysis, kernel_share(analysis)), first);
     if (mostly_waits(analysis))
-        report_outside(analysis, "waiting", analysis->profile->waiting_seconds,
-                       waiting_text(analysis), first);
+        report_outside(analysis, "waiting", blocked_seconds(analysis), waiting_text(analysis),
+                       first);
 }

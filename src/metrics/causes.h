@@ -8,8 +8,9 @@
 
 void causes_find(struct analysis *analysis);
 void causes_headline(struct analysis *analysis);
-/** Offers a headline if the program mostly waited, which holds however briefly it computed. */
-void waiting_headline(struct analysis *analysis);
+/** If the program mostly waited, says so before the headline; or in its place, if the counts are
+ * not @usable. */
+void waiting_headline(struct analysis *analysis, bool usable);
 
 enum standing { STANDING_STALL, STANDING_WORK, STANDING_NO_REMEDY };
 
@@ -19,8 +20,13 @@ double share_of(const struct row *row, const struct metric *metric);
 /** The child that names the cause better than @node does, or NULL. */
 const struct metric *telling_child(const struct row *row, const struct metric *node);
 
+/** The function with the most time in @metric; NULL if none has any. */
+const struct row *largest_function(const struct analysis *analysis, const struct metric *metric);
+
 /** The share of the run's time that is kernel time without causes. */
 double kernel_share(const struct analysis *analysis);
+/** The time off the processor, less what is known to have been spent queueing for one. */
+double blocked_seconds(const struct analysis *analysis);
 bool mostly_waits(const struct analysis *analysis);
 /** "2.0 s of 2.1 s elapsed". */
 const char *waiting_text(const struct analysis *analysis);

@@ -6,6 +6,7 @@
 #define LEAST_COUNTED_FRACTION 0.03
 #define MUCH_UNKNOWN 0.25
 #define MUCH_OVERLAP 0.1
+#define MUCH_QUEUEING 0.25
 
 enum { FEWEST_SAMPLES = 100, FUNCTIONS_IN_VIEW = 10 };
 
@@ -76,10 +77,29 @@ static void check_unknown_time(struct analysis *analysis)
 {
     double share = analysis->total.unknown_seconds / analysis->total.seconds;
     if (analysis->private->functions_have_trees && share > MUCH_UNKNOWN && !is_imported(analysis))
-        warning_add(analysis, "unknown_seconds",
-                    "No cause is known for %s, spent in code where only the time was measured. A "
-                    "longer run reaches more of it.",
+        warning_add(
+            analysis, "unknown_seconds",
+            "No cause is known for %s, in code that was only timed. A longer run reaches more.",
+            cost_text(analysis, share));
+}
+
+static void check_unexplained_time(struct analysis *analysis)
+{
+    double share =
+        row_result(&analysis->total, model_find_metric(analysis->model, "unexplained"))->share;
+    if (share > MUCH_UNKNOWN)
+        warning_add(analysis, "unexplained",
+                    "The program ran more slowly than the model: %s is unexplained.",
                     cost_text(analysis, share));
+}
+
+static void check_run_queue(struct analysis *analysis)
+{
+    double queued = analysis_queued_seconds(analysis);
+    if (queued > MUCH_QUEUEING * analysis->profile->wall_seconds)
+        warning_add(analysis, "run_queue",
+                    "The machine was busy: %s of the waiting was for a free processor.",
+                    quantity_seconds(queued).text);
 }
 
 static void check_time_source(struct analysis *analysis)
@@ -235,6 +255,8 @@ void checks_of_coverage(struct analysis *analysis, bool usable)
         check_counted_time(analysis);
         check_samples(analysis);
         check_unknown_time(analysis);
+        check_unexplained_time(analysis);
+        check_run_queue(analysis);
         check_time_source(analysis);
     }
     if (usable && is_imported(analysis)) {

@@ -1,3 +1,4 @@
+#include "base/index.h"
 #include "metrics/causes.h"
 
 /* The last entry serves every kind that has none of its own. */
@@ -52,28 +53,39 @@ void findings_create(struct analysis *analysis)
     while (diagnosis->kind &&
            g_strcmp0(diagnosis->kind, model_setting(analysis->model, "kind")) != 0)
         diagnosis++;
-    if (!diagnosis->kind)
-        waiting_headline(analysis);
     bool usable = checks_of_validity(analysis);
     if (usable)
         diagnosis->find(analysis);
     diagnosis->headline(analysis);
+    if (!diagnosis->kind)
+        waiting_headline(analysis, usable);
     checks_of_coverage(analysis, usable);
 }
 
-/* The instruction of @function with the most of @event, or 0. */
+/* The instruction of @function with the most of @event, on the line with the most of it: a loop
+ * that was unrolled spreads one line over many instructions. 0 if there is none. */
 static uint32_t hottest_place(const struct profile *profile, uint32_t function, uint32_t event)
 {
-    g_autofree double *counts = g_new0(double, profile->places->len);
+    g_autofree double *of_place = g_new0(double, profile->places->len);
+    g_autofree double *of_line = g_new0(double, profile->places->len);
+    g_autofree uint32_t *hottest = g_new0(uint32_t, profile->places->len);
+    __attribute__((cleanup(index_deinit))) struct index lines = {0};
     uint32_t best = 0;
     for (unsigned i = 0; event && i < profile->place_cells->len; i++) {
         const struct cell *cell = &g_array_index(profile->place_cells, struct cell, i);
         const struct place *place = PROFILE_PLACE(profile, cell->place);
-        if (cell->event == event && place->function == function && place->address &&
-            (counts[cell->place] += cell->amount.count) > counts[best])
-            best = cell->place;
+        if (cell->event != event || place->function != function || !place->address)
+            continue;
+        /* A line goes by the first of its places. */
+        uint32_t line = place->line
+                            ? index_intern(&lines, (uintptr_t)place->file, place->line, cell->place)
+                            : cell->place;
+        if ((of_place[cell->place] += cell->amount.count) > of_place[hottest[line]])
+            hottest[line] = cell->place;
+        if ((of_line[line] += cell->amount.count) > of_line[best])
+            best = line;
     }
-    return best;
+    return hottest[best];
 }
 
 /* Of @metric's events for locating, the one that @function has most of. */
@@ -117,7 +129,7 @@ const char *location_text(const struct analysis *analysis, const struct row *fun
     if (place->file && place->line)
         return analysis_text(analysis, "%s (%s:%u)", function->name, file_name(place->file),
                              place->line);
-    if (function->module && *function->name != '[')
+    if (function->module && *function->name != '[' && !strstr(function->name, "+0x"))
         return analysis_text(analysis, "%s (%s)", function->name, file_name(function->module));
     return function->name;
 }

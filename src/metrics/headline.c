@@ -28,27 +28,34 @@ static const struct metric *largest(const struct analysis *analysis, enum standi
     return best;
 }
 
-/* ", mostly in f (f.c:1)", or "" if no function has a part in @metric, which may be NULL for time.
- */
-static const char *where_text(const struct analysis *analysis, const struct metric *metric)
+const struct row *largest_function(const struct analysis *analysis, const struct metric *metric)
 {
     const struct row *best = NULL;
     double most = 0;
     for (unsigned i = 0; i < analysis->functions->len; i++) {
         const struct row *row = analysis->functions->pdata[i];
-        double share = row->weight * (metric ? share_of(row, metric) : 1);
+        double share = row->weight * share_of(row, metric);
         if (share > most) {
             best = row;
             most = share;
         }
     }
+    return best;
+}
+
+/* ", mostly in f (f.c:1)", or "" if no function has a part in @metric. */
+static const char *where_text(const struct analysis *analysis, const struct metric *metric)
+{
+    const struct row *best = largest_function(analysis, metric);
     if (!best)
         return "";
-    double part = most / (metric ? share_of(&analysis->total, metric) : 1);
+    double part = best->weight * share_of(best, metric) / share_of(&analysis->total, metric);
     const char *location =
         location_text(analysis, best, guilty_place(analysis, best, telling_leaf(best, metric)));
     if (part >= 0.5)
         return analysis_text(analysis, ", mostly in %s", location);
+    if (part < SIZEABLE)
+        return ", spread over many functions";
     return analysis_text(analysis, ", %s of it in %s", quantity_percent(part).text, location);
 }
 
@@ -87,26 +94,34 @@ double kernel_share(const struct analysis *analysis)
     return known_or_zero(analysis->total.kernel_seconds / analysis->total.seconds);
 }
 
+double blocked_seconds(const struct analysis *analysis)
+{
+    return analysis->profile->waiting_seconds - analysis_queued_seconds(analysis);
+}
+
 bool mostly_waits(const struct analysis *analysis)
 {
-    const struct profile *profile = analysis->profile;
-    return profile->waiting_seconds > fmax(profile->wall_seconds / 2, analysis->total.seconds) &&
-           profile->waiting_seconds > NOTICEABLE_WAIT;
+    double blocked = blocked_seconds(analysis);
+    return blocked > fmax(analysis->profile->wall_seconds / 2, analysis->total.seconds) &&
+           blocked > NOTICEABLE_WAIT;
 }
 
 const char *waiting_text(const struct analysis *analysis)
 {
     return analysis_text(analysis, "%s of %s elapsed",
-                         quantity_seconds(analysis->profile->waiting_seconds).text,
+                         quantity_seconds(blocked_seconds(analysis)).text,
                          quantity_seconds(analysis->profile->wall_seconds).text);
 }
 
-void waiting_headline(struct analysis *analysis)
+void waiting_headline(struct analysis *analysis, bool usable)
 {
-    if (mostly_waits(analysis))
-        headline_offer(analysis,
-                       "The program was mostly blocked or asleep, not stalled: it waited for %s.",
-                       waiting_text(analysis));
+    if (!mostly_waits(analysis))
+        return;
+    g_autofree char *of_processor = g_steal_pointer(&analysis->headline);
+    bool may_have_queued = isnan(profile_number(analysis->profile, "run_queue_seconds"));
+    headline_offer(analysis, "The program was mostly %s, not stalled: it waited for %s.%s%s",
+                   may_have_queued ? "off the processor" : "blocked or asleep",
+                   waiting_text(analysis), usable ? " " : "", usable ? of_processor : "");
 }
 
 void causes_headline(struct analysis *analysis)
@@ -117,7 +132,8 @@ void causes_headline(struct analysis *analysis)
     const struct metric *other = largest(analysis, STANDING_NO_REMEDY), *chosen = stall;
     if (share_of(total, work) > WORK_OUTWEIGHS * share_of(total, stall))
         chosen = work;
-    if (share_of(total, stall) < SIZEABLE && share_of(total, other) > share_of(total, chosen))
+    if (share_of(total, stall) < SIZEABLE * row_analysed_share(analysis, total) &&
+        share_of(total, other) > share_of(total, chosen))
         chosen = other;
     if (share_of(total, chosen) < SIZEABLE && !analysis->private->functions_have_trees)
         chosen = NULL;

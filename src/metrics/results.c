@@ -58,11 +58,12 @@ void results_load(const struct analysis *analysis, const struct row *row)
     struct evaluator *evaluator = analysis->private->evaluator;
     evaluator_reset(evaluator);
     evaluator_set_fact(evaluator, "duration_seconds", duration_of(analysis, row));
-    /* No sample means a count of 0, give or take a period. */
+    /* No sample means a count of 0, give or take a period; so does a total of 0. */
     bool counted = row != &analysis->total && has_counts(analysis, row);
     for (uint32_t id = 1; counted && id < analysis->profile->events->len; id++) {
-        double period = known_or_zero(PROFILE_EVENT(analysis->profile, id)->period);
-        if (analysis->private->located[row->by][id])
+        const struct event *event = PROFILE_EVENT(analysis->profile, id);
+        double period = known_or_zero(event->period);
+        if (analysis->private->located[row->by][id] || event->count == 0)
             load_amount(analysis, id, (struct amount){0, period * period});
     }
     for (unsigned i = 0; i < row->cells->len; i++) {

@@ -1,6 +1,7 @@
 /* Groups a profile's cells into rows, and gives each row its time. */
 #include "base/index.h"
 #include "metrics/analysis_private.h"
+#include "metrics/placing.h"
 
 struct grouper {
     struct analysis *analysis;
@@ -284,13 +285,17 @@ static void grouper_deinit(struct grouper *grouper)
 GPtrArray *rows_build(struct analysis *analysis, enum grouping by)
 {
     const struct profile *profile = analysis->profile;
+    g_autoptr(GArray) cells =
+        by == BY_LINE || by == BY_PLACE
+            ? placing_cells(analysis)
+            : g_array_ref(by == BY_INTERVAL ? profile->interval_cells : profile->place_cells);
     analysis->private->located[by] = g_new0(bool, profile->events->len);
     __attribute__((cleanup(grouper_deinit))) struct grouper grouper = {
         .analysis = analysis,
         .profile = profile,
         .by = by,
         .located = analysis->private->located[by],
-        .cells = by == BY_INTERVAL ? profile->interval_cells : profile->place_cells,
+        .cells = cells,
         .weights = g_new0(double, profile->events->len),
         .rows = g_ptr_array_new_with_free_func(row_destroy),
         .of_function = g_new0(double, profile->functions->len),

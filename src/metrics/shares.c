@@ -38,6 +38,15 @@ bool row_has_tree(const struct analysis *analysis, const struct row *row)
     return false;
 }
 
+double row_analysed_share(const struct analysis *analysis, const struct row *row)
+{
+    const GPtrArray *roots = analysis->model->private->roots;
+    double sum = 0;
+    for (unsigned i = 0; i < roots->len; i++)
+        sum += known_or_zero(row_result(row, roots->pdata[i])->share);
+    return sum;
+}
+
 double shares_contribution(const struct analysis *analysis, const struct row *row,
                            const struct metric *node)
 {

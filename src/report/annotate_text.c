@@ -26,9 +26,25 @@ static void add_columns(struct grid *grid, const char *where, const char *what)
     grid_column(grid, "seconds", GRID_RIGHT);
     grid_column(grid, "share", GRID_RIGHT);
     grid_column(grid, "cause", GRID_OPTIONAL);
+    grid_column(grid, "timer", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(grid, where, GRID_RIGHT);
     grid_column(grid, what, GRID_ELASTIC);
     grid_column(grid, "", GRID_ELASTIC | GRID_OPTIONAL);
+}
+
+/* The deepest node at or below @node that has most of its parent's seconds in @rows. */
+static const struct metric *exact_cause(const struct metric *node, void *const *rows,
+                                        unsigned count, double *seconds)
+{
+    for (unsigned i = 0; i < node->children->len; i++) {
+        struct cause child = {.parts = {node->children->pdata[i]}};
+        double cost = cause_seconds_in(&child, rows, count);
+        if (cost > *seconds / 2) {
+            *seconds = cost;
+            return exact_cause(child.parts[0], rows, count, seconds);
+        }
+    }
+    return node;
 }
 
 static void add_main_cause(struct listing *listing, void *const *rows, unsigned count,
@@ -43,9 +59,30 @@ static void add_main_cause(struct listing *listing, void *const *rows, unsigned 
             most = cost;
         }
     }
-    grid_format(listing->grid, best ? "%s %s" : "", best ? best->label : NULL,
-                figure_percent(most / seconds, 0).text);
+    const char *label = best ? best->label : NULL;
+    if (best && !best->parts[1] && !g_str_equal(best->id, "retiring")) {
+        const struct metric *exact = exact_cause(best->parts[0], rows, count, &most);
+        label = exact == best->parts[0] ? label : metric_title(exact);
+    }
+    grid_format(listing->grid, best ? "%s %s" : "", label, figure_percent(most / seconds, 0).text);
     grid_style(listing->grid, best ? best->style : STYLE_PLAIN);
+}
+
+/* The share of the function's samples that fell in @rows, where time does not go by them. */
+static double timer_share(const struct annotation *annotation, void *const *rows, unsigned count)
+{
+    const struct analysis *analysis = annotation->report->analysis;
+    uint32_t timer = profile_main_event(analysis->profile);
+    const struct amount *whole = row_amount(annotation->function, timer);
+    double samples = 0;
+    for (unsigned i = 0; i < count; i++) {
+        const struct amount *amount = row_amount(rows[i], timer);
+        samples += amount ? (double)amount->samples : 0;
+    }
+    return whole && samples >= SHARE_THAT_SHOWS * (double)whole->samples &&
+                   analysis_moves_time(analysis)
+               ? samples / (double)whole->samples
+               : NAN;
 }
 
 /* Starts a row, and fills in its cost. */
@@ -63,6 +100,8 @@ static void add_cost(struct listing *listing, void *const *rows, unsigned count,
               share > 0 ? figure_seconds(seconds, function->seconds / 10).text : NULL);
     grid_text(listing->grid, share > 0 ? figure_percent(share, 1).text : NULL);
     add_main_cause(listing, rows, warm ? count : 0, seconds);
+    grid_text(listing->grid, figure_percent(timer_share(listing->annotation, rows, count), 0).text);
+    grid_style(listing->grid, STYLE_DIM);
 }
 
 static void add_gap(struct listing *listing)
@@ -190,14 +229,17 @@ static void write_remarks(const struct annotation *annotation, bool listed, GStr
         if (finding->function == annotation->function)
             text_paragraph(out, terminal, STYLE_PLAIN, "Try: ", "%s", finding->text);
     }
-    const char *note = "A sample often lands on the instruction after the one that waited. Only "
-                       "instructions with counts are listed.";
+    const char *note = "A sample often lands just after the instruction that waited.";
     if (!listed)
         note = "The profile has nothing finer than the whole of this function.";
-    else if (!annotation->lines->len)
-        note = "There are no source lines: build with -g, or install the module's debug package, "
-               "and profile again. A sample often lands just after the instruction that waited.";
-    text_paragraph(out, terminal, STYLE_DIM, "Note: ", "%s", note);
+    else if (analysis_moves_time(report->analysis) && annotation->function->results)
+        note = "The model divides the function's time among the instructions that caused it. The "
+               "timer's samples fall just after those.";
+    text_paragraph(out, terminal, STYLE_DIM, "Note: ", "%s%s", note,
+                   listed && !annotation->lines->len
+                       ? " There are no source lines: build with -g, or install the module's debug "
+                         "package, and profile again."
+                       : "");
 }
 
 void annotation_text(const struct annotation *annotation, GString *out)

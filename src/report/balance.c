@@ -1,5 +1,7 @@
 #include "report/balance.h"
 
+#include "base/statistics.h"
+
 #include <math.h>
 
 enum { MOST_FUNCTIONS = 10 };
@@ -10,17 +12,10 @@ enum { MOST_FUNCTIONS = 10 };
 #define OUTLIER_OF_MEDIAN 0.25
 #define OUTLIER_OF_RANK 0.05 /* of a typical rank's CPU time */
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double median_of(const double *values, unsigned count)
 {
-    g_autofree double *sorted = g_memdup2(values, count * sizeof *values);
-    qsort(sorted, count, sizeof *sorted, ascending);
-    return (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    g_autofree double *copy = g_memdup2(values, count * sizeof *values);
+    return median(copy, count);
 }
 
 static struct spread spread_of(const GArray *runs, const double *seconds, double rank_seconds)

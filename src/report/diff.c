@@ -116,6 +116,16 @@ static void judge_seconds(const struct comparison *comparison, struct change *ch
     set_verdict(change, difference, with_repeats(evidence, fmax(noise, least), least));
 }
 
+/* Queueing for a processor, and our own pauses, say nothing about the program. */
+static double imposed_seconds(const struct analysis *analysis, const char *id)
+{
+    bool elapsed = g_str_equal(id, "wall_seconds");
+    if (!elapsed && !g_str_equal(id, "waiting_seconds"))
+        return 0;
+    return analysis_queued_seconds(analysis) +
+           (elapsed ? fmax(analysis->profile->paused_seconds, 0) : 0);
+}
+
 static void compare_times(struct comparison *comparison)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
@@ -123,6 +133,8 @@ static void compare_times(struct comparison *comparison)
         struct evidence evidence = no_evidence;
         for (enum side side = OLD; side < SIDES; side++) {
             diff_time(comparison->diff->sides[side], change.id, &change.seconds[side]);
+            evidence.seconds_error[side] =
+                imposed_seconds(comparison->diff->sides[side], change.id);
             const GPtrArray *runs = comparison->repeats[side].analyses;
             for (unsigned run = 0; run < runs->len; run++) {
                 double seconds = NAN;

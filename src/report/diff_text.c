@@ -87,13 +87,13 @@ char *diff_headline(const struct diff *diff)
                         figure_seconds(total->seconds[NEW], whole).text);
     else
         g_string_assign(line,
-                        total->verdict == VERDICT_NONE ? "Changed" : "No clear change in all");
+                        total->verdict == VERDICT_NONE ? "Changed" : "No clear change overall");
     const struct change *cause = largest(diff->metrics, direction);
     const struct change *function = largest(diff->functions, direction);
     if (!cause && !function && !direction)
         cause = first_real(diff->totals) ? first_real(diff->totals) : first_real(diff->metrics);
     const char *opening =
-        direction || total->verdict == VERDICT_NONE ? ", above all in " : ", but in ";
+        direction || total->verdict == VERDICT_NONE ? ", above all in " : ", but one in ";
     if (cause)
         describe(line, opening, cause, whole);
     if (function)

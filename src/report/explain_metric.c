@@ -86,7 +86,11 @@ static void add_working(struct explanation *explanation, const struct row *row)
     g_autoptr(GString) text = g_string_new(NULL);
     if (row != &analysis->total)
         g_string_printf(text, "the sum over functions. In %s, ", row->name);
-    if (parent)
+    if (parent && g_str_equal(metric->unit, parent->unit) &&
+        portion.contributions < 1.005 * portion.parent)
+        g_string_append_printf(text, "it gets %.0f%% of its parent's %s",
+                               100 * fraction_of(portion), quantity_seconds(above).text);
+    else if (parent)
         g_string_append_printf(
             text,
             "it contributes %.1f to %s, whose value is %.1f and whose children contribute %.1f in "

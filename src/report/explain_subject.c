@@ -113,6 +113,10 @@ static void describe_event(const char *term, struct subject *subject)
         return;
     subject->description =
         event ? g_strdup(g_hash_table_lookup(event->attributes, "meaning")) : NULL;
+    if (event && g_strcmp0(model_setting(subject->model, "kind"), "replay") == 0)
+        subject->description =
+            g_strdup("Counted by replay's pipeline model over the bursts, not by hardware, and "
+                     "scaled to each function's measured time.");
     if (!subject->description)
         subject->description = explain_from_libpfm(event ? event->name : term);
 }

@@ -63,7 +63,7 @@ struct quantity figure_error(const struct metric *metric, double error)
     struct quantity figure = {""};
     if (!isfinite(error) || error < 0.0005)
         return figure;
-    struct quantity size = metric_is_share(metric) ? fixed(100 * error, 1, "")
+    struct quantity size = metric_is_share(metric) ? fixed(100 * error, error < 0.0295, "")
                            : error < 1             ? fixed(error, error < 0.01 ? 3 : 2, "")
                                                    : figure_short(error);
     g_snprintf(figure.text, sizeof figure.text, "± %s", size.text);

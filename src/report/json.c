@@ -185,6 +185,8 @@ static void add_findings(json_object *parent, const struct analysis *analysis)
         json_add_text(object, "text", finding->text);
         json_add_text(object, "file", place->file);
         json_add_number(object, "line", place->line ? (double)place->line : NAN);
+        json_add_text(object, "source", place->source);
+        json_add_text(object, "instruction", place->instruction);
         json_add_number(object, "seconds", finding->seconds);
         json_add_number(object, "gain_seconds", finding->gain_seconds);
         json_add_bool(object, "warning", finding->warning);

@@ -40,14 +40,19 @@ void report_destroy(struct report *report)
     g_free(report);
 }
 
+char *report_shell_word(const char *word)
+{
+    return *word && !strpbrk(word, " \t\n'\"\\$&|;<>()*?`[]{}#~!") ? g_strdup(word)
+                                                                   : g_shell_quote(word);
+}
+
 char *report_command(const struct profile *profile)
 {
     GString *line = g_string_new(NULL);
     for (unsigned i = 0; i < profile->command->len; i++) {
         const char *word = profile->command->pdata[i];
-        bool plain =
-            profile_is_import(profile) || (*word && !strpbrk(word, " \t\n'\"\\$&|;<>()*?"));
-        g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+        g_autofree char *quoted =
+            profile_is_import(profile) ? g_strdup(word) : report_shell_word(word);
         g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
     }
     return g_string_free(line, false);

@@ -15,6 +15,7 @@ struct view {
     bool grouped;   /* the user chose the grouping */
     enum grouping by;
     struct terminal terminal;
+    bool episodes; /* stalls as episodes, even modelled ones, with their lengths */
 };
 
 struct report {
@@ -43,6 +44,8 @@ void report_folded(const struct report *report, GString *out);
 
 /* What the formats share. */
 
+/** @word, quoted if a shell would not take it as it is. */
+char *report_shell_word(const char *word);
 /** The command as a shell would take it; "" if there is none. */
 char *report_command(const struct profile *profile);
 /** The machine, and which numbers are measured, modelled or reported. */

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { USUAL_FINDINGS = 3 };
-
 void text_paragraph(GString *out, const struct terminal *terminal, enum style style,
                     const char *prefix, const char *format, ...)
 {
@@ -113,25 +111,6 @@ static void write_memory_place(const struct report *report, GString *out)
     text_paragraph(out, &report->view.terminal, STYLE_PLAIN, "", "%s", place);
 }
 
-static void write_advice(const struct report *report, GString *out)
-{
-    const struct terminal *terminal = &report->view.terminal;
-    const GPtrArray *findings = report->analysis->findings;
-    unsigned number = 0;
-    for (unsigned i = 0; i < findings->len && (report->view.all || number < USUAL_FINDINGS); i++) {
-        const struct finding *finding = findings->pdata[i];
-        if (finding->warning)
-            continue;
-        if (!number++) {
-            g_string_append_c(out, '\n');
-            text_paragraph(out, terminal, STYLE_BOLD, "", "What to try");
-        }
-        g_autofree char *prefix = g_strdup_printf("%2u. ", number);
-        text_paragraph(out, terminal, STYLE_PLAIN, prefix, "%s", finding->text);
-        text_paragraph(out, terminal, STYLE_DIM, "    ", "More: whystall explain %s", finding->id);
-    }
-}
-
 static void write_notes(const struct report *report, GString *out)
 {
     const GArray *notes = report->profile->notes;
@@ -159,6 +138,6 @@ void report_text(const struct report *report, GString *out)
     text_events(report, out);
     text_episodes(report, out);
     if (!is_bare_counts(report))
-        write_advice(report, out);
+        text_advice(report, out);
     write_notes(report, out);
 }

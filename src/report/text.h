@@ -19,6 +19,7 @@ void text_rows(const struct report *report, GString *out);
 void text_balance(const struct report *report, GString *out);
 void text_events(const struct report *report, GString *out);
 void text_episodes(const struct report *report, GString *out);
+void text_advice(const struct report *report, GString *out);
 
 /** A column for each of @causes, and a row's cells in them. */
 void text_cause_columns(struct grid *grid, const struct causes *causes);

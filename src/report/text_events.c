@@ -69,7 +69,9 @@ void text_events(const struct report *report, GString *out)
 /* Replay always has episodes, but they are a detail that the first screen has no room for. */
 static bool wants_episodes(const struct report *report, const struct episodes *episodes)
 {
-    return report->view.all || episodes->basis != BASIS_MODELLED;
+    if (episodes->basis != BASIS_MODELLED)
+        return true;
+    return (report->view.all || report->view.episodes) && episodes->count > 0;
 }
 
 static void add_episodes(struct grid *grid, const struct report *report, const struct row *row)
@@ -139,6 +141,6 @@ void text_episodes(const struct report *report, GString *out)
     for (unsigned i = 0; i < MIN(functions->len, EPISODE_FUNCTIONS); i++)
         add_episodes(grid, report, functions->pdata[i]);
     grid_write(grid, &report->view.terminal, out);
-    if (report->view.all)
+    if (report->view.all || report->view.episodes)
         write_lengths(report, out);
 }

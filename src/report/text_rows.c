@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    USUAL_ROWS = 8,  /* what leaves the default report on one screen */
+    USUAL_ROWS = 6,  /* what leaves the default report on one screen */
     ASKED_ROWS = 40, /* with --by */
     MOST_EVENT_COLUMNS = 6,
     MOST_OUTLIERS = 6,
@@ -72,6 +72,7 @@ static void add_columns(struct layout *layout)
     grid_column(layout->grid, "share", GRID_RIGHT);
     grid_column(layout->grid, "elapsed", GRID_RIGHT | GRID_OPTIONAL);
     text_cause_columns(layout->grid, &layout->causes);
+    grid_column(layout->grid, "unknown", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(layout->grid, "kernel", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(layout->grid, "IPC", GRID_RIGHT | GRID_OPTIONAL);
     for (const uint32_t *event = layout->events; *event; event++)
@@ -106,7 +107,11 @@ static void add_row(struct layout *layout, const struct row *row)
     grid_text(grid, figure_percent(row->weight, 1).text);
     grid_text(grid, figure_seconds(run ? run->wall_seconds : NAN, layout->whole).text);
     text_cause_cells(grid, &layout->causes, row);
-    double kernel = by == BY_FUNCTION || by == BY_LINE ? 0 : row->kernel_seconds / row->seconds;
+    /* Code that has no causes at all shows that by its empty cells. */
+    bool is_code = by == BY_FUNCTION || by == BY_LINE;
+    double unknown = is_code || !layout->causes.count ? 0 : row->unknown_seconds / row->seconds;
+    grid_text(grid, unknown >= 0.005 ? figure_percent(unknown, 0).text : NULL);
+    double kernel = is_code ? 0 : row->kernel_seconds / row->seconds;
     grid_text(grid, kernel >= 0.005 ? figure_percent(kernel, 0).text : NULL);
     double ipc = row_result(row, layout->ipc)->value;
     grid_format(grid, isfinite(ipc) ? "%.2f" : "", ipc);
@@ -126,7 +131,7 @@ static void add_rest(struct layout *layout, unsigned shown)
         seconds += ((const struct row *)rows->pdata[i])->seconds;
         weight += ((const struct row *)rows->pdata[i])->weight;
     }
-    if (shown == rows->len)
+    if (shown == rows->len || (weight == 0 && seconds == 0))
         return;
     grid_row(layout->grid, STYLE_DIM);
     grid_format(layout->grid, "%s more (--all)", quantity_number(rows->len - shown).text);
@@ -143,7 +148,8 @@ static GPtrArray *shown_rows(const struct report *report)
         const struct row *row = report->rows->pdata[i];
         bool room = i < (report->view.grouped ? ASKED_ROWS : USUAL_ROWS);
         bool small = by <= BY_LINE && i && row->weight < LEAST_WEIGHT;
-        if (!every && (!room || small))
+        bool timeless = i && row->seconds == 0 && by != BY_RANK;
+        if (!every && (!room || small || timeless))
             break;
         g_ptr_array_add(shown, (void *)row);
     }
@@ -188,6 +194,10 @@ void text_rows(const struct report *report, GString *out)
         add_row(&layout, shown->pdata[i]);
     add_rest(&layout, shown->len);
     grid_write(grid, terminal, out);
+    if (report->view.by == BY_LINE && shown->len && analysis_moves_time(report->analysis))
+        text_paragraph(
+            out, terminal, STYLE_DIM, "",
+            "A function's time is measured; the model divides it among the lines that caused it.");
     write_trees(report, shown, out);
 }
 

@@ -5,10 +5,12 @@
 
 #include <math.h>
 
-/* Unless told how deep to go, a node opens if it has this share of the time, and shows the children
- * that have that one. */
+/* Unless told how deep to go, a node opens if it has this share of the analysed time, and shows the
+ * children that have that one. */
 #define SHARE_THAT_OPENS 0.10
-#define SHARE_THAT_SHOWS 0.01
+#define SHARE_THAT_SHOWS 0.03
+#define REST_THAT_SHOWS 0.0045
+#define NEARLY_ALL 0.95
 #define SHARE_THAT_ROUNDS_UP 0.0005
 
 enum {
@@ -22,6 +24,7 @@ struct tree {
     struct grid *grid;
     double whole;           /* the seconds that set the number of decimals */
     bool everything_known;  /* no known node is left out, down to the level asked for */
+    double analysed;        /* the share of the row that has causes */
     double unknown_seconds; /* the row's, less what known nodes under unknown ones account for */
     const char *usual_unit;
     enum basis usual_basis;
@@ -71,8 +74,28 @@ static bool is_shown(const struct tree *tree, const struct metric *metric)
         return true;
     if (!metric->parent)
         return cause_is_standard(metric) || !(size_of(tree->row, metric) < SHARE_THAT_ROUNDS_UP);
-    bool opens = !(size_of(tree->row, metric->parent) < SHARE_THAT_OPENS);
-    return opens && !(size_of(tree->row, metric) < SHARE_THAT_SHOWS);
+    double size = size_of(tree->row, metric), above = size_of(tree->row, metric->parent);
+    /* Nearly all useful work is of this kind, so it is no news. */
+    if (g_str_equal(metric_plain_id(metric), "light_operations") && above - size < SHARE_THAT_SHOWS)
+        return false;
+    return !(above < SHARE_THAT_OPENS * tree->analysed) &&
+           !(size <
+             (cause_is_standard(metric) ? REST_THAT_SHOWS : SHARE_THAT_SHOWS * tree->analysed));
+}
+
+/* A node that is nearly all one child says less than the child, which then takes its row. */
+static const struct metric *spokesman(const struct tree *tree, const struct metric *metric)
+{
+    if (tree->everything_known || !metric->parent || cause_is_standard(metric))
+        return metric;
+    double seconds = row_result(tree->row, metric)->seconds;
+    for (unsigned i = 0; i < metric->children->len; i++) {
+        const struct metric *child = metric->children->pdata[i];
+        if (g_str_equal(child->unit, metric->unit) && seconds > 0 &&
+            row_result(tree->row, child)->seconds > NEARLY_ALL * seconds)
+            return spokesman(tree, child);
+    }
+    return metric;
 }
 
 /* The node's error, and what sets it apart from the others in the tree. */
@@ -137,10 +160,12 @@ static double add_nodes(struct tree *tree, GPtrArray *siblings, int indent)
         const struct metric *metric = sorted->pdata[i];
         if (!is_shown(tree, metric))
             continue;
+        metric = spokesman(tree, metric);
         double seconds = row_result(tree->row, metric)->seconds;
         add_node_row(tree, metric, indent);
         double below = metric->children ? add_nodes(tree, metric->children, indent + 2) : NAN;
-        add_plain_row(tree, STYLE_DIM, indent + 2, "the rest", seconds - below, false);
+        if (tree->everything_known || seconds - below > REST_THAT_SHOWS * tree->whole)
+            add_plain_row(tree, STYLE_DIM, indent + 2, "the rest", seconds - below, false);
         sum = sum_known(sum, isnan(seconds) ? below : seconds);
         if (!metric->parent && isnan(seconds))
             tree->unknown_seconds -= fmax(below, 0);
@@ -212,6 +237,7 @@ void text_tree(const struct report *report, const struct row *row, const char *t
         .whole = row->seconds,
         .everything_known = report->view.level || report->view.all ||
                             (profile_is_import(report->profile) && known <= MOST_PASTED_NODES),
+        .analysed = row_analysed_share(report->analysis, row),
         .unknown_seconds = row->unknown_seconds,
         .usual_unit = first->unit,
         .usual_basis = row_result(row, first)->basis,
@@ -283,10 +309,16 @@ static void describe_gains(const struct model *model, const struct row *row, GSt
             g_ptr_array_add(gains, (void *)metric);
     }
     g_ptr_array_sort_with_data(gains, by_size, (void *)row);
-    for (unsigned i = 0; i < gains->len; i++)
-        g_string_append_printf(
-            line, "%s%s %s s", i ? " · " : "", ((const struct metric *)gains->pdata[i])->gain,
-            figure_seconds(row_result(row, gains->pdata[i])->seconds, row->seconds).text);
+    for (unsigned i = 0; i < gains->len; i++) {
+        const struct metric *gain = gains->pdata[i];
+        const struct result *result = row_result(row, gain);
+        g_string_append_printf(line, "%s%s %s", i ? " · " : "", gain->gain,
+                               figure_seconds(result->seconds, row->seconds).text);
+        if (figure_shows(result->seconds_error, row->seconds))
+            g_string_append_printf(line, " ± %s",
+                                   figure_seconds(result->seconds_error, row->seconds).text);
+        g_string_append(line, " s");
+    }
 }
 
 void text_beside_tree(const struct report *report, const struct row *row, GString *out)
@@ -306,6 +338,5 @@ void text_beside_tree(const struct report *report, const struct row *row, GStrin
     if (ipc->len)
         text_paragraph(out, terminal, STYLE_PLAIN, "", "%s", ipc->str);
     if (gains->len)
-        text_paragraph(out, terminal, STYLE_PLAIN, "", "The most that one fix can save: %s",
-                       gains->str);
+        text_paragraph(out, terminal, STYLE_PLAIN, "", "One fix saves at most: %s", gains->str);
 }

@@ -102,9 +102,12 @@ TEST(a_flat_profile_gets_the_cause_that_its_functions_share)
         g_autofree char *name = g_strdup_printf("f%d", i);
         add_function(name, (struct costs){.done = 0.01, .wrong = 0.02});
     }
+    add_function("chase", (struct costs){.dram = 1, .saved = 1});
     analyse();
+    assert_contains(run.analysis->headline, "spread over many functions");
     assert_string_equal(finding_at(0)->id, "bad_speculation");
     assert_near(finding_at(0)->seconds, 2, 1e-9);
+    assert_string_equal(finding_at(1)->function->name, "chase");
 }
 
 TEST(waiting_outranks_stalls_when_it_is_most_of_the_run)
@@ -114,7 +117,32 @@ TEST(waiting_outranks_stalls_when_it_is_most_of_the_run)
     run.profile->waiting_seconds = 4.5;
     analyse();
     assert_contains(run.analysis->headline, "waited for 4.5 s of 5.0 s");
+    assert_contains(run.analysis->headline, "Waiting for memory costs 0.40 s");
     assert_string_equal(finding_at(0)->id, "waiting");
+}
+
+TEST(queueing_on_a_busy_machine_is_not_the_programs_fault)
+{
+    add_function("chase", (struct costs){.done = 0.1, .dram = 0.4});
+    run.profile->wall_seconds = 5;
+    run.profile->waiting_seconds = 4.5;
+    profile_set_number(run.profile, "run_queue_seconds", 4.4);
+    analyse();
+    assert_true(g_str_has_prefix(run.analysis->headline, "Waiting for memory"));
+    assert_string_equal(finding_at(0)->id, "dram_bound");
+    assert_contains(text_of("run_queue"), "4.4 s");
+}
+
+TEST(an_unrolled_line_is_guilty_before_one_larger_instruction)
+{
+    add_function("chase", (struct costs){.done = 1, .dram = 1});
+    for (unsigned address = 10; address < 14; address++) {
+        small_add(run.profile, "chase", address, "dram", address * 0.05e9);
+        PROFILE_PLACE(run.profile, run.profile->places->len - 1)->line = 7;
+    }
+    small_add(run.profile, "chase", 1, "cycles", 4e9);
+    analyse();
+    assert_int_equal(PROFILE_PLACE(run.profile, finding_at(0)->place)->address, 13);
 }
 
 TEST(no_advice_rests_on_an_impossible_share)
@@ -200,6 +228,10 @@ int main(void)
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(waiting_outranks_stalls_when_it_is_most_of_the_run, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(queueing_on_a_busy_machine_is_not_the_programs_fault,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(an_unrolled_line_is_guilty_before_one_larger_instruction,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(no_advice_rests_on_an_impossible_share, set_up, tear_down),
         cmocka_unit_test_setup_teardown(level_1_cannot_be_far_above_its_slots, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_stall_count_cannot_exceed_the_cycles_or_stand_still,

@@ -2,6 +2,7 @@
 #include "support/check.h"
 
 #include "base/embedded.h"
+#include "metrics/analysis.h"
 
 static void assert_finds(const char *term, const char *id)
 {
@@ -72,6 +73,18 @@ TEST(files_have_no_misspelled_keys)
             fail_msg("%s has an unknown key or kind", file->path);
 }
 
+TEST(all_that_replay_can_find_has_a_meaning_and_advice)
+{
+    g_autoptr(model) model = model_load("replay", NULL);
+    for (unsigned i = 0; i < model->metrics->len; i++) {
+        const struct metric *metric = MODEL_METRIC(model, i);
+        const struct glossary_entry *entry = glossary_find(metric->id);
+        bool has_time = metric->role == METRIC_NODE && !metric->contributes;
+        if (!entry || (has_time && !(entry->headline && entry->cause && entry->advice)))
+            fail_msg("%s needs a whole entry in the glossary", metric->id);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -79,6 +92,7 @@ int main(void)
         cmocka_unit_test(every_name_leads_to_its_own_entry),
         cmocka_unit_test(texts_fit_the_sentences_that_views_build),
         cmocka_unit_test(files_have_no_misspelled_keys),
+        cmocka_unit_test(all_that_replay_can_find_has_a_meaning_and_advice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,6 +55,45 @@ TEST(functions_are_weighted_by_time_and_uncounted_time_is_unknown)
     assert_true(isnan(small_result(analysis, analysis->functions->pdata[1], "retiring")->seconds));
 }
 
+static double seconds_at(struct analysis *analysis, unsigned line)
+{
+    const GPtrArray *rows = analysis_rows(analysis, BY_LINE);
+    for (unsigned i = 0; i < rows->len; i++)
+        if (((const struct row *)rows->pdata[i])->line == line)
+            return ((const struct row *)rows->pdata[i])->seconds;
+    return NAN;
+}
+
+TEST(replay_moves_time_to_the_line_that_waited)
+{
+    g_autoptr(model) model = model_load("replay", NULL);
+    g_autoptr(profile) profile = profile_create();
+    small_add(profile, "f", 60, "replay.slots", 90);
+    small_add(profile, "f", 65, "replay.slots", 10);
+    small_add(profile, "f", 66, "cpu-clock", 2e9);
+    small_add(profile, "f", 900, "cpu-clock", 1e9);
+    small_add(profile, "unreached", 61, "cpu-clock", 4e9);
+    g_autoptr(analysis) analysis = analysis_create(profile, model, NULL);
+    assert_near(seconds_at(analysis, 60), 1.8, 1e-9);
+    assert_near(seconds_at(analysis, 65), 0.2, 1e-9);
+    assert_near(seconds_at(analysis, 66), 0, 0);
+    assert_near(seconds_at(analysis, 900), 1, 1e-9);
+    assert_near(seconds_at(analysis, 61), 4, 1e-9);
+}
+
+TEST(an_event_that_never_happened_is_zero_in_every_function)
+{
+    g_autoptr(model) model = small_model();
+    g_autoptr(profile) profile = profile_create();
+    small_add(profile, "f", 1, "slots", 4);
+    small_add(profile, NULL, 0, "wrong", 0);
+    small_add(profile, NULL, 0, "empty", 1);
+    g_autoptr(analysis) analysis = analysis_create(profile, model, NULL);
+    const struct row *function = analysis->functions->pdata[0];
+    assert_near(small_result(analysis, function, "bad_speculation")->value, 0, 0);
+    assert_true(isnan(small_result(analysis, function, "frontend_bound")->value));
+}
+
 /* Counts as noisy as multiplexing makes them: level 1 strays from 100%, and children overlap. */
 static void add_random_place(struct profile *profile, const struct model *model, GRand *random,
                              struct where where, uint32_t counted)
@@ -146,6 +185,8 @@ int main(void)
         cmocka_unit_test(overlapping_children_share_their_parents_seconds),
         cmocka_unit_test(children_of_an_empty_parent_cost_nothing),
         cmocka_unit_test(functions_are_weighted_by_time_and_uncounted_time_is_unknown),
+        cmocka_unit_test(replay_moves_time_to_the_line_that_waited),
+        cmocka_unit_test(an_event_that_never_happened_is_zero_in_every_function),
         cmocka_unit_test(random_profiles_add_up_in_every_grouping),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,95 @@
+/* What to try: the findings about the program, each with its guilty line. */
+#include "report/text.h"
+
+#include "metrics/quantity.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { USUAL_FINDINGS = 3, USUAL_LIKES = 2 };
+
+/* The guilty line and instruction, cut to fit. */
+static void write_evidence(const struct report *report, const struct finding *finding, GString *out)
+{
+    const struct terminal *terminal = &report->view.terminal;
+    const struct place *place = PROFILE_PLACE(report->profile, finding->place);
+    g_autofree char *source =
+        g_strstrip(g_strdelimit(g_strdup(place->source ? place->source : ""), "\t", ' '));
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (*source)
+        g_string_append_printf(line, "    %u │ %s", place->line, source);
+    if (place->instruction)
+        g_string_append_printf(line, "    %" PRIx64 " │ %s", place->address, place->instruction);
+    if (!line->len)
+        return;
+    g_string_append(out, terminal_style(terminal, STYLE_CYAN));
+    terminal_left(out, line->str, MIN(terminal_columns(line->str), terminal->width));
+    g_string_append(out, terminal_style(terminal, STYLE_PLAIN));
+    terminal_end_line(out);
+}
+
+static bool same_advice(const struct finding *a, const struct finding *b)
+{
+    return a->where && b->where && g_str_equal(a->id, b->id);
+}
+
+/* Takes from @findings the other places to which @finding's advice applies, and lists them. */
+static void write_likes(const struct report *report, const struct finding *finding,
+                        GPtrArray *findings, GString *out)
+{
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (unsigned i = 0, listed = 0; i < findings->len;) {
+        const struct finding *other = findings->pdata[i];
+        if (!same_advice(finding, other)) {
+            i++;
+            continue;
+        }
+        g_ptr_array_remove_index(findings, i);
+        if (listed++ >= USUAL_LIKES && !report->view.all)
+            continue;
+        g_string_append_printf(list, "%s%s", list->len ? "; " : "Likewise ", other->where);
+        if (!isnan(other->gain_seconds))
+            g_string_append_printf(list, ", up to %s less",
+                                   quantity_seconds(other->gain_seconds).text);
+    }
+    text_paragraph(out, &report->view.terminal, STYLE_PLAIN, "    ", list->len ? "%s." : "%s",
+                   list->str);
+}
+
+static void write_more(const struct report *report, const char *terms, const struct row *function,
+                       GString *out)
+{
+    const struct terminal *terminal = &report->view.terminal;
+    g_autofree char *name = function ? report_shell_word(function->name) : NULL;
+    g_autofree char *line = name ? terminal_clean(name) : NULL;
+    text_paragraph(out, terminal, STYLE_DIM, "More: ",
+                   line ? "whystall explain %s · whystall annotate %s" : "whystall explain %s",
+                   terms, line);
+}
+
+void text_advice(const struct report *report, GString *out)
+{
+    const struct terminal *terminal = &report->view.terminal;
+    g_autoptr(GPtrArray) findings = g_ptr_array_new();
+    g_ptr_array_extend(findings, report->analysis->findings, NULL, NULL);
+    g_autoptr(GString) terms = g_string_new(NULL);
+    const struct row *function = NULL;
+    for (unsigned number = 0; findings->len && (report->view.all || number < USUAL_FINDINGS);) {
+        const struct finding *finding = g_ptr_array_steal_index(findings, 0);
+        if (finding->warning)
+            continue;
+        if (!number++) {
+            g_string_append_c(out, '\n');
+            text_paragraph(out, terminal, STYLE_BOLD, "", "What to try");
+        }
+        g_autofree char *prefix = g_strdup_printf("%2u. ", number);
+        text_paragraph(out, terminal, STYLE_PLAIN, prefix, "%s", finding->text);
+        write_evidence(report, finding, out);
+        write_likes(report, finding, findings, out);
+        if (!strstr(terms->str, finding->id))
+            g_string_append_printf(terms, "%s%s", terms->len ? ", or " : "", finding->id);
+        function = function ? function : finding->function;
+    }
+    if (terms->len)
+        write_more(report, terms->str, function, out);
+}
