@@ -180,7 +180,7 @@ uint32_t analysis_event(const struct analysis *analysis, const struct model_even
 double analysis_queued_seconds(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    return fmin(fmax(profile_number(profile, "run_queue_seconds"), 0),
+    return fmin(fmax(profile_number(profile, FACT_RUN_QUEUE), 0),
                 known_or_zero(profile->waiting_seconds));
 }
 

@@ -118,7 +118,7 @@ void waiting_headline(struct analysis *analysis, bool usable)
     if (!mostly_waits(analysis))
         return;
     g_autofree char *of_processor = g_steal_pointer(&analysis->headline);
-    bool may_have_queued = isnan(profile_number(analysis->profile, "run_queue_seconds"));
+    bool may_have_queued = isnan(profile_number(analysis->profile, FACT_RUN_QUEUE));
     headline_offer(analysis, "The program was mostly %s, not stalled: it waited for %s.%s%s",
                    may_have_queued ? "off the processor" : "blocked or asleep",
                    waiting_text(analysis), usable ? " " : "", usable ? of_processor : "");

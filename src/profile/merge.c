@@ -12,7 +12,8 @@ struct merge {
     enum merge_kind kind;
     struct profile *sum;
     struct index bins, reported;
-    GArray *reported_weights; /* of double, beside sum->reported */
+    double waiting_seconds, queued_seconds; /* summed over the runs */
+    GArray *reported_weights;               /* of double, beside sum->reported */
     GHashTable *ranks;
 };
 
@@ -323,6 +324,8 @@ bool merge_add(struct merge *merge, const struct profile *profile, GError **erro
     add_episode_bins(&add);
     add_reported(&add);
     add_notes(sum, profile);
+    merge->waiting_seconds += profile->waiting_seconds;
+    merge->queued_seconds += profile_number(profile, FACT_RUN_QUEUE);
     g_array_append_val(sum->runs, add.run);
     return true;
 }
@@ -354,6 +357,10 @@ struct profile *merge_finish(struct merge *merge)
     struct profile *sum = g_steal_pointer(&merge->sum);
     bool repeats = merge->kind == MERGE_REPEATS;
     runs_set_times(sum, (struct run *)sum->runs->data, sum->runs->len, repeats);
+    g_hash_table_remove(sum->facts, FACT_RUN_QUEUE);
+    if (merge->waiting_seconds > 0 && !isnan(merge->queued_seconds))
+        profile_set_number(sum, FACT_RUN_QUEUE,
+                           sum->waiting_seconds * merge->queued_seconds / merge->waiting_seconds);
     if (repeats) {
         scale_counts(sum, 1.0 / sum->runs->len);
         profile_set_number(sum, FACT_REPEATS, sum->runs->len);

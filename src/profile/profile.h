@@ -15,6 +15,9 @@
 /** The timer event, in nanoseconds. Its cells give places, threads and intervals their seconds. */
 #define EVENT_CPU_CLOCK "cpu-clock"
 
+/** The part of waiting_seconds in which the program was ready to run, but had no processor. */
+#define FACT_RUN_QUEUE "run_queue_seconds"
+
 enum basis { BASIS_MEASURED, BASIS_REPORTED, BASIS_MODELLED };
 
 enum event_state {

@@ -143,6 +143,8 @@ static void compare_times(struct comparison *comparison)
             }
         }
         judge_seconds(comparison, &change, &evidence);
+        set_verdict(&change, change_seconds(&change),
+                    fmax(change.noise, combined(evidence.seconds_error)));
         g_array_append_val(comparison->diff->totals, change);
     }
 }

@@ -135,7 +135,7 @@ TEST(queueing_on_a_busy_machine_is_not_the_programs_fault)
 
 TEST(an_unrolled_line_is_guilty_before_one_larger_instruction)
 {
-    add_function("chase", (struct costs){.done = 1, .dram = 1});
+    add_function("chase", (struct costs){.done = 1, .dram = 1, .saved = 1});
     for (unsigned address = 10; address < 14; address++) {
         small_add(run.profile, "chase", address, "dram", address * 0.05e9);
         PROFILE_PLACE(run.profile, run.profile->places->len - 1)->line = 7;

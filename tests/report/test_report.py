@@ -61,7 +61,7 @@ class Reports(harness.Case):
         small = [Function(f"f{i}", core=0.001) for i in range(50)]
         profiles.write(self.path, [Function("big", memory=9.95), *small])
         text = self.report()
-        self.assertEqual(seconds_in(text, "the rest"), 0.05)
+        self.assertEqual(seconds_in(text, "Core"), 0.05)
         self.assertEqual(seconds_in(text, "50 more (--all)"), 0.05)
         self.assertIn("f49", self.report("--all"))
 
