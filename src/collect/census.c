@@ -7,6 +7,7 @@ enum {
     MOST_THREADS = 4096,
     MOST_CELLS = 500000,
     RECENT_SIGHTINGS = 1024,
+    MOST_QUEUE_READS = 8,
     PICK_WINDOW_NS = 8000000,
     BUSY_WINDOW_NS = 50000000,
     /* A fresh fork is about to call exec or PTRACE_TRACEME. A trace would strip a setuid program of
@@ -18,8 +19,10 @@ enum {
 struct member {
     pid_t pid;
     char name[16];
-    uint32_t thread;  /* in the profile; 0 until it is sampled */
-    int64_t fresh_ns; /* how much longer it must run before it may be stopped */
+    uint32_t thread;   /* in the profile; 0 until it is sampled */
+    int64_t fresh_ns;  /* how much longer it must run before it may be stopped */
+    int64_t queued_ns; /* when it was last asked; -1 for an old thread that was never asked */
+    uint64_t asked_at; /* in sightings */
 };
 
 struct census {
@@ -28,8 +31,8 @@ struct census {
     GHashTable *members;   /* tid to struct member */
     GHashTable *processes; /* pid to how many of its threads are members */
     struct sighting recent[RECENT_SIGHTINGS];
-    uint64_t sightings;
-    double sighted_ns, overlap_ns;
+    uint64_t sightings, asked_at;
+    double sighted_ns, overlap_ns, queued_ns;
 };
 
 struct census *census_create(struct profile *profile, struct locator *locator)
@@ -111,7 +114,7 @@ void census_meet(struct census *census, pid_t pid)
         return;
     g_autoptr(GArray) threads = proc_list(pid);
     for (unsigned i = 0; i < threads->len; i++)
-        enter(census, pid, g_array_index(threads, pid_t, i));
+        enter(census, pid, g_array_index(threads, pid_t, i))->queued_ns = -1;
     census_read_maps(census, pid);
 }
 
@@ -211,6 +214,26 @@ double census_busy_cpus(const struct census *census, int64_t now_ns)
             return busy_ns / MAX(now_ns - seen->when_ns, 1);
     }
     return busy_ns / BUSY_WINDOW_NS;
+}
+
+double census_queued_seconds(struct census *census)
+{
+    const struct sighting *seen;
+    for (unsigned age = 0, reads = 0; age < census->sightings - census->asked_at &&
+                                      reads < MOST_QUEUE_READS && (seen = recall(census, age));
+         age++) {
+        struct member *member = find(census, seen->who.tid);
+        if (!member || member->asked_at == census->sightings)
+            continue;
+        int64_t queued_ns = proc_queued_ns(seen->who.tid);
+        if (member->queued_ns >= 0)
+            census->queued_ns += (double)MAX(queued_ns - member->queued_ns, 0);
+        member->queued_ns = MAX(queued_ns, member->queued_ns);
+        member->asked_at = census->sightings;
+        reads++;
+    }
+    census->asked_at = census->sightings;
+    return census->queued_ns * 1e-9;
 }
 
 double census_overlap(const struct census *census)

@@ -37,6 +37,10 @@ void census_see(struct census *census, struct sighting sighting);
 bool census_pick(const struct census *census, int64_t now_ns, struct running_thread *thread_ret);
 double census_busy_cpus(const struct census *census, int64_t now_ns);
 
+/** Asks some of the threads sighted since the last call how long they have waited for a CPU, and
+ * returns the sum so far. It misses each thread's last moments, so it is a lower bound. */
+double census_queued_seconds(struct census *census);
+
 /** The share of the sighted time that ran beside another thread's, and so took no time of its own.
  */
 double census_overlap(const struct census *census);

@@ -20,6 +20,7 @@ struct session {
     int64_t tick_due_ns;
     int over_fd;
     int64_t paused_ns;
+    double queued_seconds;
 };
 
 void session_describe_host(struct profile *profile)
@@ -106,6 +107,8 @@ static int64_t step(struct session *session)
         session->stops ? stop_sampler_step(session->stops) : clock_now_ns() + DRAIN_PERIOD_NS;
     session_lock(session);
     drain(session);
+    if (session->sampling.target->process)
+        session->queued_seconds = census_queued_seconds(session->sampling.census);
     if (clock_now_ns() >= session->tick_due_ns)
         session->tick_due_ns = session->tick(session->tick_data);
     session_unlock(session);
@@ -202,6 +205,9 @@ static void set_times(struct session *session, const double seconds[SIDE_COUNT])
     profile->kernel_seconds = seconds[SIDE_KERNEL];
     profile->paused_seconds = paused;
     profile->waiting_seconds = MAX(wall - busy, 0);
+    if (target->process)
+        profile_set_number(profile, "run_queue_seconds",
+                           MIN(session->queued_seconds, profile->waiting_seconds));
     profile_set_number(profile, "duration_seconds", profile->wall_seconds);
 }
 

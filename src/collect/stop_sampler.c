@@ -166,7 +166,7 @@ static void sample_thread(struct stop_sampler *sampler, struct watched *thread, 
         take_snapshot(thread->tid, sampling->call_graph != CALL_GRAPH_NONE, snapshot, &error);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&sampling->lock);
     thread->denied = outcome == STOP_DENIED;
-    if (thread->denied)
+    if (error)
         profile_note(sampling->profile, "not_sampled", "Not sampled: %s.", error->message);
     if (outcome != STOP_MADE)
         return;

@@ -74,6 +74,12 @@ GArray *proc_children(pid_t tid)
     return take_ids(text ? g_strsplit(text, " ", -1) : NULL);
 }
 
+int64_t proc_queued_ns(pid_t tid)
+{
+    g_autofree char *text = proc_text(tid, "schedstat");
+    return text ? g_ascii_strtoll(after(text, " "), NULL, 10) : 0;
+}
+
 bool task_times_read(pid_t tid, struct task_times *times_ret)
 {
     /* Fields, counted from the one after the name. */

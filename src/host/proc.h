@@ -31,6 +31,9 @@ GArray *proc_list(pid_t pid);
 /** The processes that thread @tid has forked, as an array of pid_t. */
 GArray *proc_children(pid_t tid);
 
+/** How long thread @tid has waited for a CPU in its life; 0 if that is not known. */
+int64_t proc_queued_ns(pid_t tid);
+
 /** What is cheap to read of a thread. */
 struct task_times {
     char name[16];

@@ -14,7 +14,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { RETRY_US = 250 };
+enum { RETRY_US = 250, DENIALS_BELIEVED = 3 };
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -208,6 +208,11 @@ static enum stop_outcome try_stop(struct tracer_request request, struct stop_pri
     /* Yama may admit only ancestors, and the helper is none. */
     if (stop->reply.outcome == STOP_DENIED && kernel_number(YAMA_SCOPE, 0) == YAMA_ONLY_ANCESTORS)
         ask(tracer_spawn, request, stop);
+    if (stop->reply.outcome == STOP_UNSAFE)
+        error_set(error, 0,
+                  "a pause of %s could let a signal that it ignores wake its other threads early; "
+                  "give it handlers for SIGCHLD and for the signals that it ignores",
+                  status.name);
     if (stop->reply.outcome != STOP_DENIED)
         return stop->reply.outcome;
     /* A thread that is ending, or that another of our stops has, is refused in the same words. */
@@ -243,7 +248,14 @@ enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *st
 {
     g_autofree struct stop_private *private = g_new0(struct stop_private, 1);
     private->socket = -1;
-    enum stop_outcome outcome = try_stop((struct tracer_request){tid, timeout_ms}, private, error);
+    struct tracer_request request = {tid, timeout_ms};
+    /* The kernel also refuses for a moment, while a thread calls exec or an earlier trace ends. */
+    enum stop_outcome outcome = try_stop(request, private, error);
+    for (int denials = 1; outcome == STOP_DENIED && denials < DENIALS_BELIEVED; denials++) {
+        g_clear_error(error);
+        g_usleep(RETRY_US);
+        outcome = try_stop(request, private, error);
+    }
     if (outcome != STOP_MADE) {
         fd_clear(&private->socket);
         return outcome;
@@ -275,11 +287,12 @@ size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size)
     return size;
 }
 
-void stop_resume(struct stop *stop)
+int64_t stop_resume(struct stop *stop)
 {
     g_autofree struct stop_private *private = g_steal_pointer(&stop->private);
-    char byte;
+    int64_t until_ns;
     shutdown(private->socket, SHUT_WR);
-    TEMP_FAILURE_RETRY(recv(private->socket, &byte, 1, 0));
+    ssize_t size = TEMP_FAILURE_RETRY(recv(private->socket, &until_ns, sizeof until_ns, 0));
     close(private->socket);
+    return size == sizeof until_ns ? until_ns : clock_now_ns();
 }

@@ -8,6 +8,9 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+/** The tracer lets a thread go after this long, even if whystall itself is stopped or starved. */
+#define MAX_PAUSE_NS INT64_C(20000000)
+
 struct stop {
     struct user_regs_struct registers; /* at a user instruction, outside any system call */
     int64_t since_ns;                  /* when it stopped, by clock_now_ns() */
@@ -17,6 +20,7 @@ struct stop {
 enum stop_outcome {
     STOP_MADE,
     STOP_MISSED, /* it slept, ended or took a signal first: try another time */
+    STOP_UNSAFE, /* for now the program might notice; the error says why */
     STOP_DENIED, /* this process cannot be traced; the error gives the cause and the remedy */
 };
 
@@ -26,11 +30,11 @@ bool stop_check(GError **error);
 /** Whether that also holds for this user's other processes. */
 bool stop_check_strangers(GError **error);
 
-/** Forks the helper that does the tracing. The first stop would, but it costs less early on. */
+/** Forks the helper that does the tracing. Call it before any thread is made. */
 void stop_prepare(void);
 
 /** Stops @tid of process @pid as soon as it runs user code, waiting at most @timeout_ms for that.
- * Call stop_resume() after STOP_MADE; a thread that is held for seconds is let go regardless. */
+ * Call stop_resume() after STOP_MADE. */
 enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop *stop_ret,
                               GError **error);
 
@@ -41,5 +45,5 @@ enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *st
 /** Copies the stopped thread's XSAVE image, in the standard format. Returns its size, or 0. */
 size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size);
 
-/** Lets the thread go, and detaches from it. */
-void stop_resume(struct stop *stop);
+/** Lets the thread go, and detaches from it. Returns when its pause ended. */
+int64_t stop_resume(struct stop *stop);

@@ -22,7 +22,7 @@ enum {
     TIMER_PERIOD_NS = 50000,
     TICK_NS = 500000,
     SETTLE_NS = 5000000,
-    LONGEST_HOLD_MS = 5000,
+    RELEASE_NS = 1000000, /* kept back from the longest pause, for letting go */
     MOST_GUARDS = 128,
     SYSCALL_STOP = SIGTRAP | 0x80,
 };
@@ -315,13 +315,15 @@ static void await_stop(struct trace *trace, int timeout_ms)
 
 static void await_client(struct trace *trace, int socket)
 {
-    int64_t end = clock_now_ns() + LONGEST_HOLD_MS * INT64_C(1000000);
+    int64_t end = trace->reply.since_ns + MAX_PAUSE_NS - RELEASE_NS;
     struct pollfd client = {socket, POLLIN};
     sigset_t no_ticks;
     sigfillset(&no_ticks);
-    struct timespec nap = {.tv_nsec = trace->count > 1 ? TICK_NS : 100000000};
-    while (ppoll(&client, 1, &nap, &no_ticks) <= 0 && clock_now_ns() < end)
-        handle_waiting_reports(trace);
+    for (int64_t left; (left = end - clock_now_ns()) > 0; handle_waiting_reports(trace)) {
+        struct timespec nap = {.tv_nsec = trace->count > 1 ? MIN(left, TICK_NS) : left};
+        if (ppoll(&client, 1, &nap, &no_ticks) > 0)
+            break;
+    }
 }
 
 /* The timer did not fire. Detaching by our exit leaves the thread's call alone, but cannot repair
@@ -354,8 +356,10 @@ static bool begin(struct trace *trace, pid_t tid)
     trace->pid = status.pid;
     trace->timer_signal = choose_timer_signal(&status);
     trace->timer = trace->timer_number = open_timer(tid, trace->timer_signal);
-    if (!seize_guards(trace, tid, &status))
+    if (!seize_guards(trace, tid, &status)) {
+        trace->reply.outcome = STOP_UNSAFE;
         return false;
+    }
     if (!seize(trace->tracees, tid)) {
         trace->reply.code = errno;
         trace->reply.outcome = errno == ESRCH ? STOP_MISSED : STOP_DENIED;
@@ -385,7 +389,9 @@ static void serve_stop(struct trace *trace, int socket)
         await_client(trace, socket);
         settle(trace);
         trace->held = false;
+        int64_t until_ns = clock_now_ns();
         resume(trace->tracees, 0);
+        send(socket, &until_ns, sizeof until_ns, MSG_NOSIGNAL);
     }
 }
 

@@ -2,7 +2,8 @@
  * the only way to detach from a sleeper without waking it.
  *
  * Over a packet socket the client sends a request and gets a reply. After STOP_MADE it shuts its
- * end down, or dies, and the tracer lets the thread go and closes the socket. */
+ * end down, or dies, and the tracer lets the thread go, sends the time of that, and closes the
+ * socket. */
 #pragma once
 
 #include "host/stop.h"

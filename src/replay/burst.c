@@ -106,13 +106,12 @@ static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *san
     struct stop stop;
     enum stop_outcome stopped = stop_thread(burst->pid, burst->tid, STOP_TIMEOUT_MS, &stop, error);
     if (stopped != STOP_MADE)
-        return stopped == STOP_MISSED ? BURST_MISSED : BURST_REFUSED;
+        return stopped == STOP_DENIED ? BURST_REFUSED : BURST_MISSED;
     enum burst_outcome outcome = begin(burst, sandbox, &stop, memory_fd, error);
     if (outcome == BURST_TAKEN)
         sandbox_wait(sandbox, stop.since_ns + MAX_PAUSE_NS - RESUME_NS);
     burst->from_ns = stop.since_ns;
-    stop_resume(&stop);
-    burst->until_ns = clock_now_ns();
+    burst->until_ns = stop_resume(&stop);
     return outcome == BURST_TAKEN && !sandbox_finish(sandbox, error) ? BURST_BROKEN : outcome;
 }
 

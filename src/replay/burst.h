@@ -4,9 +4,6 @@
 #include "replay/progress.h"
 #include "replay/shadow/sandbox.h"
 
-/** No thread is held for longer. */
-#define MAX_PAUSE_NS INT64_C(20000000)
-
 struct burst {
     int pid, tid;
     uint64_t instructions; /* how many to trace */

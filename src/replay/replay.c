@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "host/cpu.h"
+#include "host/stop.h"
 #include "replay/burst.h"
 #include "replay/huge_pages.h"
 #include "replay/publish.h"
@@ -71,6 +72,7 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
     if (!calibration_load(&replay->core.memory) &&
         !calibration_measure(&replay->core.memory, error))
         return NULL;
+    stop_prepare();
     return g_steal_pointer(&replay);
 }
 

@@ -20,7 +20,7 @@ class Case(harness.Case):
         super().setUp()
         self.folder.chmod(0o777)
         shutil.copy(harness.WHYSTALL, self.folder)
-        for name in "deny", "mixer", "shares":
+        for name in "deny", "habits", "mixer", "shares":
             shutil.copy(harness.BUILD / "programs" / name, self.folder)
 
     def spawn(self, *command, **options):

@@ -84,6 +84,28 @@ class Harmless(running.Case):
         self.assertGreater(seconds(self.finish(child, 128 + signal.SIGINT), "major"), 0)
 
     @needs_x86
+    def test_a_job_can_be_stopped_and_continued(self):
+        child = self.start_json("--precise", "./habits", "rseq", 0.6, process_group=0)
+        time.sleep(0.1)
+        for turn in range(10):
+            os.killpg(child.pid, signal.SIGTSTP)
+            found = os.waitid(os.P_PID, child.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            time.sleep(0.05)
+            os.killpg(child.pid, signal.SIGCONT)
+            self.assertEqual(found.si_code, os.CLD_STOPPED)
+            time.sleep(0.003 * turn)
+        self.assertEqual(self.finish(child)["output"], "ok\n")
+
+    def test_the_command_runs_on_while_whystall_is_stopped(self):
+        child = self.start_json("--precise", "sh", "-c", "echo; ./habits timer 0.5")
+        child.stdout.readline()
+        time.sleep(0.1)
+        child.send_signal(signal.SIGSTOP)
+        self.assertEqual(child.stdout.readline(), "ok\n")
+        child.send_signal(signal.SIGCONT)
+        self.assertAlmostEqual(seconds(self.finish(child), "in_timer"), 0.5, delta=0.15)
+
+    @needs_x86
     def test_sanitized_program(self):
         self.compile(SHARES, "-fsanitize=address")
         for deny in None, "perf":

@@ -2,6 +2,7 @@
 import os
 import sqlite3
 import tempfile
+import unittest
 from contextlib import closing
 from pathlib import Path
 
@@ -89,17 +90,34 @@ class Times(running.Case):
 
     def test_attaching_covers_every_thread_and_leaves_it_running(self):
         for deny in None, "perf" if os.uname().machine == "x86_64" else None:
-            child = self.spawn("./mixer", 100, "threads")
+            child = self.spawn("./shares", "pair", 100)
             child.stdout.readline()
-            report = self.profile("-p", child.pid, "--duration", 1, "--all", deny=deny)
+            report = self.profile("-p", child.pid, "--duration", 0.7, "--all", deny=deny)
             self.assertIsNone(child.poll())
             child.kill()
-            self.assertGreater(seconds(report, "compute"), 0)
-            self.assertGreaterEqual(report["wall_seconds"], 1)
+            self.assertGreater(min(seconds(report, "major"), seconds(report, "minor")), 0)
+            self.assertGreaterEqual(report["wall_seconds"], 0.7)
 
     def test_attaching_ends_with_the_process(self):
         child = self.spawn("./shares", "split", 1)
         self.assertGreater(seconds(self.profile("-p", child.pid), "minor"), 0)
+
+    @unittest.skipUnless(Path("/proc/self/schedstat").exists(), "needs schedstat")
+    def test_waiting_for_a_cpu_is_told_from_sleep(self):
+        one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+        self.spawn(*one_cpu, "./shares", "major", 100)
+        report = self.profile(TIMER, *one_cpu, "./shares", "split", 0.4)
+        queued = float(self.stored("SELECT value FROM facts WHERE name = 'run_queue_seconds'"))
+        self.assertGreater(queued, 0.2)
+        self.assertLess(queued, report["waiting_seconds"] - 0.35)
+
+    @needs_root
+    def test_whole_cpus_are_sampled_without_pauses(self):
+        cpu = min(os.sched_getaffinity(0))
+        for where in ["-a"], ["-C", cpu]:
+            report = self.profile(*where, "--all", "taskset", "-c", cpu, "./shares", "pair", 0.1)
+            self.assertGreater(seconds(report, "major"), 0.05)
+            self.assertEqual(report["paused_seconds"], 0)
 
     def test_repeats_give_the_mean(self):
         report = self.profile(TIMER, "-r", 3, "-o", "%%.stall", "./shares", "split", 0.2)
@@ -121,6 +139,10 @@ class Times(running.Case):
         self.assertAlmostEqual(seconds(report, "major"), 0.3, delta=0.1)
         self.assertLess(report["kernel_seconds"], 0.15)
         self.assertEqual(report["paused_seconds"], 0)
+        if os.uname().machine == "x86_64":
+            report = self.profile("--engine=replay", "--cgroup", group.name, "sh", "-c",
+                                  f"echo $$ > {group}/cgroup.procs; exec ./shares major 0.5")
+            self.assertEqual(report["source"]["engine"], "replay")
 
 
 if __name__ == "__main__":

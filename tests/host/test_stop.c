@@ -27,11 +27,13 @@ static unsigned harass(pid_t pid, int *status_ret)
     while (waitpid(pid, status_ret, WNOHANG | WUNTRACED | WCONTINUED) == 0) {
         g_autoptr(GError) error = NULL;
         struct stop stop;
-        if (stop_thread(pid, pid, 20, &stop, &error) == STOP_MADE) {
+        enum stop_outcome outcome = stop_thread(pid, pid, 20, &stop, &error);
+        if (outcome == STOP_MADE) {
             g_usleep(stops++ % 4 ? 0 : 2000);
             stop_resume(&stop);
         }
-        assert_no_error(error);
+        if (outcome != STOP_UNSAFE)
+            assert_no_error(error);
         g_usleep(g_random_int_range(100, 1000));
     }
     return stops;
@@ -111,13 +113,33 @@ TEST(a_held_thread_has_registers_and_is_detached_afterwards)
     uint8_t state_image[4096];
     bool read = task_status_read(pid, &held);
     size_t size = stop_vector_state(&stop, state_image, sizeof state_image);
-    stop_resume(&stop);
+    int64_t read_ns = clock_now_ns(), until_ns = stop_resume(&stop);
     read &= task_status_read(pid, &resumed);
     kill(pid, SIGTERM);
     assert_next_status(pid, SIGTERM);
     assert_true(read && size >= 576);
-    assert_int_equal(held.state, 't');
+    assert_true(held.state == 't' || until_ns < read_ns);
     assert_int_equal(resumed.tracer, 0);
+}
+
+TEST(a_thread_is_let_go_if_its_holder_never_comes_back)
+{
+    struct stop stop;
+    pid_t pid = hold_spinner(&stop);
+    struct task_status status;
+    for (int i = 0; i < 100 && task_status_read(pid, &status) && status.tracer; i++)
+        g_usleep(10000);
+    int64_t late_ns = clock_now_ns(), until_ns = stop_resume(&stop);
+    kill(pid, SIGKILL);
+    assert_next_status(pid, SIGKILL);
+    assert_true(stop.since_ns < until_ns && until_ns < late_ns);
+}
+
+TEST(exec_from_another_thread_is_no_denial)
+{
+    int status;
+    harass(spawn("'" BUILD_DIR "/programs/habits' exec 1"), &status);
+    assert_int_equal(status, 0);
 }
 
 TEST(a_group_stop_during_the_pause_takes_effect)
@@ -155,6 +177,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(handlers_get_no_signal_of_ours),
         cmocka_unit_test(exec_and_exit_status_pass_through),
         cmocka_unit_test(a_held_thread_has_registers_and_is_detached_afterwards),
+        cmocka_unit_test(a_thread_is_let_go_if_its_holder_never_comes_back),
+        cmocka_unit_test(exec_from_another_thread_is_no_denial),
         cmocka_unit_test(a_group_stop_during_the_pause_takes_effect),
         cmocka_unit_test(a_thread_can_be_killed_while_it_is_held),
     };

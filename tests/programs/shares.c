@@ -2,12 +2,14 @@
  *
  * Usage: shares split SECONDS   three quarters in major() and one in minor(), then as long asleep
  *        shares major SECONDS   all in major()
+ *        shares pair SECONDS    in major() and minor(), on a thread each; prints a line first
  *        shares threads N       3 ms in each of N threads
  *        shares forks N         N children that exit at once
  *        shares orphan SECONDS  in a child that it does not wait for
  *        shares kernel SECONDS  reading /dev/zero */
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -63,6 +65,22 @@ static void run_threads(int count)
     free(threads);
 }
 
+static void *run_minor(void *seconds)
+{
+    minor(*(double *)seconds);
+    return NULL;
+}
+
+static void run_pair(double seconds)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_minor, &seconds) != 0)
+        exit(1);
+    dprintf(STDOUT_FILENO, "\n");
+    major(seconds);
+    pthread_join(thread, NULL);
+}
+
 static void run_forks(int count)
 {
     for (int i = 0; i < count; i++)
@@ -103,6 +121,8 @@ int main(int argc, char **argv)
         split(amount);
     else if (strcmp(argv[1], "major") == 0)
         major(amount);
+    else if (strcmp(argv[1], "pair") == 0)
+        run_pair(amount);
     else if (strcmp(argv[1], "threads") == 0)
         run_threads(amount);
     else if (strcmp(argv[1], "forks") == 0)
