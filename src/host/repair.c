@@ -230,7 +230,7 @@ enum wake_cost repair_wake_cost(pid_t tid)
     return transfer && transfer->shape == OPAQUE ? WAKE_PAST_REPAIR : WAKE_NEEDS_REPAIR;
 }
 
-bool repair_sleeps_lightly(pid_t tid)
+enum sleep repair_sleep_of(pid_t tid)
 {
     static const long resumed[] = {
         SYS_futex,    SYS_nanosleep, SYS_clock_nanosleep, SYS_poll,  SYS_ppoll, SYS_select,
@@ -238,8 +238,8 @@ bool repair_sleeps_lightly(pid_t tid)
     long call = sleeping_call(tid);
     for (size_t i = 0; i < G_N_ELEMENTS(resumed); i++)
         if (call == resumed[i])
-            return false;
-    return call >= 0;
+            return SLEEP_SOUND;
+    return call >= 0 ? SLEEP_LIGHT : SLEEP_NONE;
 }
 
 #endif

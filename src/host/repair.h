@@ -27,5 +27,6 @@ void repair_end(struct repair *repair, pid_t tid);
 enum wake_cost { WAKE_FREE, WAKE_NEEDS_REPAIR, WAKE_PAST_REPAIR };
 enum wake_cost repair_wake_cost(pid_t tid);
 
-/** Whether @tid sleeps in a call that the kernel might not resume after an ignored signal. */
-bool repair_sleeps_lightly(pid_t tid);
+/** Light sleep is that in a call which the kernel might not resume after an ignored signal. */
+enum sleep { SLEEP_NONE, SLEEP_SOUND, SLEEP_LIGHT };
+enum sleep repair_sleep_of(pid_t tid);

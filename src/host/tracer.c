@@ -49,7 +49,7 @@ struct trace {
 };
 
 /* What earlier stops showed of a process. Forgetting one only loses the caution. */
-enum habit { BLOCKS_TIMER_SIGNAL, GETS_IGNORED_SIGNALS, HABIT_COUNT };
+enum habit { BLOCKS_TIMER_SIGNAL, GETS_IGNORED_SIGNALS, SLEEPS_LIGHTLY, HABIT_COUNT };
 static _Atomic pid_t habits[HABIT_COUNT][256];
 
 static void note_habit(pid_t pid, enum habit habit)
@@ -107,11 +107,22 @@ static bool has_children(pid_t tid)
     return children->len > 0;
 }
 
-static bool expects_ignored_signals(const struct task_status *status, bool is_parent)
+/* Whether an ignored signal is likely to come and to wake one of @others. A thread that is awake
+ * may be about to sleep lightly, which counts where such signals come often. */
+static bool is_exposed(const struct task_status *status, bool is_parent, const GArray *others)
 {
-    uint64_t telling = SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | SIGNAL_BIT(SIGALRM) |
-                       (is_parent ? SIGNAL_BIT(SIGCHLD) : 0);
-    return status->ignored & telling || has_habit(status->pid, GETS_IGNORED_SIGNALS);
+    uint64_t telling = SIGNAL_BIT(SIGUSR1) | SIGNAL_BIT(SIGUSR2) | SIGNAL_BIT(SIGALRM);
+    bool noisy = status->ignored & telling || has_habit(status->pid, GETS_IGNORED_SIGNALS);
+    if (!noisy && !(is_parent && status->ignored & SIGNAL_BIT(SIGCHLD)))
+        return false;
+    for (unsigned i = 0; i < others->len && !has_habit(status->pid, SLEEPS_LIGHTLY); i++) {
+        enum sleep sleep = repair_sleep_of(g_array_index(others, pid_t, i));
+        if (sleep == SLEEP_LIGHT)
+            note_habit(status->pid, SLEEPS_LIGHTLY);
+        if (sleep == SLEEP_NONE && noisy)
+            return true;
+    }
+    return has_habit(status->pid, SLEEPS_LIGHTLY);
 }
 
 /* The kernel queues even an ignored signal if the thread that it is addressed to is traced, and
@@ -124,15 +135,15 @@ static bool seize_guards(struct trace *trace, pid_t tid, const struct task_statu
     bool is_parent = status->threads > 1 && has_children(tid);
     if (status->threads == 1 || (tid != trace->pid && !is_parent))
         return true;
-    g_autoptr(GArray) threads = proc_list(trace->pid);
-    g_array_set_size(threads, MIN(threads->len, MOST_GUARDS));
-    if (expects_ignored_signals(status, is_parent))
-        for (unsigned i = 0; i < threads->len; i++)
-            if (repair_sleeps_lightly(g_array_index(threads, pid_t, i)))
-                return false;
-    for (unsigned i = 0; i < threads->len; i++)
-        if (g_array_index(threads, pid_t, i) != tid)
-            trace->count += seize(&trace->tracees[trace->count], g_array_index(threads, pid_t, i));
+    g_autoptr(GArray) others = proc_list(trace->pid);
+    for (unsigned i = 0; i < others->len; i++)
+        if (g_array_index(others, pid_t, i) == tid)
+            g_array_remove_index(others, i);
+    g_array_set_size(others, MIN(others->len, MOST_GUARDS));
+    if (is_exposed(status, is_parent, others))
+        return false;
+    for (unsigned i = 0; i < others->len; i++)
+        trace->count += seize(&trace->tracees[trace->count], g_array_index(others, pid_t, i));
     return true;
 }
 

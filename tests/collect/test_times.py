@@ -107,7 +107,7 @@ class Times(running.Case):
         one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
         self.spawn(*one_cpu, "./shares", "major", 100)
         report = self.profile(TIMER, *one_cpu, "./shares", "split", 0.4)
-        queued = float(self.stored("SELECT value FROM facts WHERE name = 'run_queue_seconds'"))
+        queued = float(self.stored("SELECT text FROM facts WHERE name = 'run_queue_seconds'"))
         self.assertGreater(queued, 0.2)
         self.assertLess(queued, report["waiting_seconds"] - 0.35)
 
