@@ -1,9 +1,10 @@
 #include "memory/allowance.h"
 
+#include "host/cpu.h"
 #include "host/kernel.h"
 
-#include <glib.h>
 #include <math.h>
+#include <stdio.h>
 #include <sys/resource.h>
 
 /* What is not known or not limited is NAN, which fmin() and fmax() pass over. */
@@ -79,10 +80,32 @@ static double room_under(int resource, const char *usage_label)
     return (double)limit.rlim_cur - number_in("/proc/self", "status", usage_label) * 1024;
 }
 
+/** A cpuset may confine the process to a few of the nodes, and kill it when those are full. */
+static double room_on_nodes(void)
+{
+    g_autofree char *status = kernel->read_text("/proc/self/status");
+    const char *line = status ? strstr(status, "Mems_allowed_list:") : NULL;
+    char list[256];
+    if (!line || sscanf(line, "%*s %255s", list) != 1)
+        return NAN;
+    g_autoptr(GArray) nodes = cpu_list_parse(list);
+    double kilobytes = NAN;
+    for (unsigned i = 0; nodes && i < nodes->len; i++) {
+        g_autofree char *path = g_strdup_printf("/sys/devices/system/node/node%d/meminfo",
+                                                g_array_index(nodes, int, i));
+        g_autofree char *info = kernel->read_text(path);
+        double room = labelled_number(info, "MemFree:") + labelled_number(info, " Active(file):") +
+                      labelled_number(info, "Inactive(file):");
+        if (!isnan(room))
+            kilobytes = fmax(kilobytes, 0) + room;
+    }
+    return kilobytes * 1024;
+}
+
 size_t allowance_bytes(void)
 {
     double room = number_in("/proc", "meminfo", "MemAvailable:") * 1024;
-    room = fmin(room, least_in_cgroups("memory", room_in));
+    room = fmin(room, fmin(room_on_nodes(), least_in_cgroups("memory", room_in)));
     room = fmin(room, fmin(room_under(RLIMIT_AS, "VmSize:"), room_under(RLIMIT_DATA, "VmData:")));
     return (size_t)fmax(room, 0);
 }

@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-/** The memory that it can still use before the machine, any of its cgroups or its resource limits
- * run out. */
+/** The memory that it can still use before the machine, its NUMA nodes, any of its cgroups or its
+ * resource limits run out. */
 size_t allowance_bytes(void);
 
 /** How many processors its cgroups let it keep busy; NAN if they set no quota. */

@@ -142,5 +142,7 @@ struct dram_latency chase_dram(char *data, size_t bytes, unsigned rounds)
     double random = chase_cold_ns(data, bytes, 1, 0, rounds);
     double together = chase_cold_ns(data, bytes, CHAIN_MAX_WALKERS, 0, rounds);
     double walk = fmax(random - local, 0) / (1 - PAGE_LOCAL_MISS_SHARE);
+    /* Only a disturbance makes the difference so large that little would be left. */
+    walk = fmin(walk, fmax(random - local / 2, 0));
     return (struct dram_latency){random - walk, walk, fmax(random / together, 1)};
 }

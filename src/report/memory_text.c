@@ -261,10 +261,12 @@ static void write_links(const struct page *page)
     if (survey->numa->len > 1) {
         heading(page, "NUMA latency in ns, from a row's cores to a column's memory");
         write_matrix(page, survey->numa, 7, false);
-        heading(page, "NUMA read bandwidth in GB/s");
-        write_matrix(page, survey->numa, 7, true);
+        if (!isnan(survey->peak_bytes_per_second)) {
+            heading(page, "NUMA read bandwidth in GB/s");
+            write_matrix(page, survey->numa, 7, true);
+        }
     } else {
-        g_string_append(page->out, "\nThere is one NUMA node.\n");
+        g_string_append(page->out, "\nThis process has one NUMA node.\n");
     }
     if (survey->core_to_core->len > 0) {
         heading(page, "Passing a cache line from one CPU to another, in ns");

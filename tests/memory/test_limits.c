@@ -34,6 +34,14 @@ TEST(a_container_on_cgroup_v1_sees_its_limits_at_the_root)
     assert_near(allowance_cpus(), 2.5, 0);
 }
 
+TEST(only_the_nodes_of_the_cpuset_count)
+{
+    GIVEN(ROOMY, "/proc/self/status", "Mems_allowed:\t2\nMems_allowed_list:\t1\nNext:\t0",
+          "/sys/devices/system/node/node1/meminfo",
+          "Node 1 MemFree: 100 kB\nNode 1 Active(file): 20 kB\nNode 1 Inactive(file): 3 kB");
+    assert_int_equal(allowance_bytes(), 123 * KIB);
+}
+
 TEST(one_thread_per_core_is_used_within_the_cpu_quota)
 {
     g_setenv("HWLOC_SYNTHETIC", "pack:2 [numa] l3:2(size=33554432) core:2 pu:2", true);
@@ -143,6 +151,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_tightest_cgroup_counts_and_its_page_cache_does_not),
         CASE(a_container_on_cgroup_v1_sees_its_limits_at_the_root),
+        CASE(only_the_nodes_of_the_cpuset_count),
         CASE(one_thread_per_core_is_used_within_the_cpu_quota),
         CASE(next_to_no_memory_is_refused),
         CASE(one_core_a_small_cgroup_and_no_huge_pages_give_a_smaller_run),
