@@ -139,15 +139,33 @@ static void set_locate(struct draft *draft, const char *id, const char *list)
     set_key(draft, id, "locate", known->str);
 }
 
-/* A built-in model's rule for seconds carries over if the vendor has the metrics that it names. */
-static void borrow_contribution(struct draft *draft, const char *id, const struct metric *ours)
+/* A built-in model's @formula carries over if the vendor has the metrics that it names. */
+static bool borrow_formula(struct draft *draft, const struct metric *ours, const char *key,
+                           const struct formula *formula)
 {
-    if (!ours || !ours->contributes || !g_str_equal(ours->id, id))
-        return;
-    for (unsigned i = 0; i < ours->contributes->names->len; i++)
-        if (!draft_id(draft, FORMULA_NAME(ours->contributes, i)->text))
-            return;
-    set_key(draft, id, "contributes", g_hash_table_lookup(ours->attributes, "contributes"));
+    for (unsigned i = 0; formula && i < formula->names->len; i++)
+        if (!draft_id(draft, FORMULA_NAME(formula, i)->text))
+            return false;
+    set_key(draft, ours->id, key, g_hash_table_lookup(ours->attributes, key));
+    return true;
+}
+
+/* @ours is the same metric in a built-in model, or NULL. */
+static void place_node(struct draft *draft, const char *id, const struct draft_metric *metric,
+                       const struct metric *ours)
+{
+    set_key(draft, id, "parent",
+            g_str_equal(metric->parent, "root") ? "root" : draft_id(draft, metric->parent));
+    set_locate(draft, id, metric->locate);
+    if (metric->threshold)
+        set_formula(draft, id, "threshold", metric->threshold);
+    else if (ours && !borrow_formula(draft, ours, "threshold", ours->threshold) &&
+             g_str_equal(id, "retiring"))
+        set_key(draft, id, "threshold", "retiring > 0.7");
+    if (metric->share_of_stalls)
+        set_key(draft, id, "share_of", metric->formula ? strrchr(metric->formula, '/') : NULL);
+    else if (ours)
+        borrow_formula(draft, ours, "contributes", ours->contributes);
 }
 
 void draft_add_metric(struct draft *draft, const struct draft_metric *metric)
@@ -156,6 +174,8 @@ void draft_add_metric(struct draft *draft, const struct draft_metric *metric)
     if (!id || g_key_file_has_group(draft->file, id))
         return;
     const struct metric *ours = counterpart(draft, id);
+    if (ours && !g_str_equal(ours->id, id))
+        ours = NULL;
     char scale[G_ASCII_DTOSTR_BUF_SIZE];
     g_ascii_formatd(scale, sizeof scale, "%.15g", metric->scale);
     g_autofree char *scaled = g_strdup_printf("%s * (%s)", scale, metric->formula);
@@ -166,20 +186,10 @@ void draft_add_metric(struct draft *draft, const struct draft_metric *metric)
     set_key(draft, id, "aliases", aliases);
     set_key(draft, id, "title", metric->title);
     set_key(draft, id, "meaning", metric->meaning);
-    set_key(draft, id, "unit", metric->unit ? metric->unit : ours ? ours->unit : "slots");
-    if (!metric->parent)
-        return;
-    set_key(draft, id, "parent",
-            g_str_equal(metric->parent, "root") ? "root" : draft_id(draft, metric->parent));
-    set_formula(draft, id, "threshold", metric->threshold);
-    if (!metric->threshold && ours && g_str_equal(ours->id, id) && ours->threshold &&
-        ours->threshold->names->len == 1)
-        set_key(draft, id, "threshold", g_hash_table_lookup(ours->attributes, "threshold"));
-    set_locate(draft, id, metric->locate);
-    if (metric->share_of_stalls)
-        set_key(draft, id, "share_of", strrchr(metric->formula, '/'));
-    else
-        borrow_contribution(draft, id, ours);
+    bool our_unit = ours && (!metric->unit || !metric->parent);
+    set_key(draft, id, "unit", our_unit ? ours->unit : metric->unit ?: "slots");
+    if (metric->parent)
+        place_node(draft, id, metric, ours);
 }
 
 /* A share of a stall count is a share of its parent, unless the parent has the same divisor. */

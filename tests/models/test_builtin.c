@@ -74,6 +74,11 @@ TEST(identities_choose_their_models)
         {"GenuineIntel-6-CF-2", "sapphirerapids"},
         {"GenuineIntel-6-B7-1", "alderlake"},
         {"GenuineIntel-6-C5-2", "arrowlake-h"},
+        {"GenuineIntel-6-8F", "sapphirerapids"},
+        {"GenuineIntel-6-CC-2", "pantherlake"},
+        {"GenuineIntel-6-FF-0", "generic"},
+        {"AuthenticAMD-23-1-1", "generic"},
+        {"0x00000000410fd080", "pmuv3"},
         {"AuthenticAMD-23-31-0", "zen2"},
         {"AuthenticAMD-25-1-1", "zen3"},
         {"AuthenticAMD-25-21-0", "zen3"},
@@ -89,6 +94,10 @@ TEST(identities_choose_their_models)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(model) model = load(cases[i][0]);
         assert_string_equal(model->name, cases[i][1]);
+        if (g_strv_contains((const char *[]){"generic", "pmuv3", NULL}, model->name))
+            assert_contains(model_setting(model, "caveat"), cases[i][0]);
+        else
+            assert_null(model_setting(model, "caveat"));
     }
 }
 
@@ -153,6 +162,27 @@ TEST(only_early_n2_cores_overcount_stalled_slots)
     assert_near(value_of("neoverse-n2-r0p3", "frontend_bound", counts), 0.39, 1e-12);
 }
 
+TEST(kinds_of_misprediction_share_out_their_parent)
+{
+    const struct count counts[] = {{"topdown-retiring", 400},
+                                   {"topdown-bad-spec", 200},
+                                   {"topdown-fe-bound", 200},
+                                   {"topdown-be-bound", 200},
+                                   {"topdown-br-mispredict", 100},
+                                   {"branch-misses", 20},
+                                   {"BR_MISP_RETIRED.COND_NTAKEN", 8},
+                                   {"BR_MISP_RETIRED.COND_TAKEN", 6},
+                                   {"BR_MISP_RETIRED.INDIRECT", 5},
+                                   {"BR_MISP_RETIRED.INDIRECT_CALL", 2},
+                                   {"BR_MISP_RETIRED.RET", 1},
+                                   {NULL}};
+    assert_near(value_of("redwoodcove", "cond_nt_mispredicts", counts), 0.04, 1e-12);
+    assert_near(value_of("redwoodcove", "cond_tk_mispredicts", counts), 0.03, 1e-12);
+    assert_near(value_of("redwoodcove", "ind_jump_mispredicts", counts), 0.015, 1e-12);
+    assert_near(value_of("redwoodcove", "ind_call_mispredicts", counts), 0.01, 1e-12);
+    assert_near(value_of("redwoodcove", "ret_mispredicts", counts), 0.005, 1e-12);
+}
+
 TEST(generic_events_give_ratios_on_every_cpu)
 {
     const struct count counts[] = {{"cycles", 1000},
@@ -180,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_always_shares_its_core_has_half_the_slots),
         cmocka_unit_test(the_port_rows_are_completed_to_100_percent),
         cmocka_unit_test(only_early_n2_cores_overcount_stalled_slots),
+        cmocka_unit_test(kinds_of_misprediction_share_out_their_parent),
         cmocka_unit_test(generic_events_give_ratios_on_every_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
