@@ -112,11 +112,8 @@ static const struct format {
     const char *name;
     void (*write)(const struct report *report, GString *out);
 } formats[] = {
-    {"text", report_text},
-    {"json", report_json},
-    {"csv", report_csv},
-    {"html", report_html},
-    {"folded", report_folded},
+    {"text", report_text}, {"json", report_json},     {"csv", report_csv},
+    {"html", report_html}, {"folded", report_folded},
 };
 
 bool cli_report(const struct profile *profile, const struct options *options, FILE *otherwise,

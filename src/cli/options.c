@@ -1,5 +1,6 @@
 #include "cli/common.h"
 
+#include "import/vendor.h"
 #include "profile/store.h"
 
 #define REPORT_FORMATS "text|json|csv|html|folded"
@@ -170,5 +171,6 @@ bool options_parse(const struct usage *usage, int *argc, char ***argv, struct op
         return fail(error, "--level takes a number from 1 up, not %d", options_ret->level);
     return check_choice("--format", options_ret->format, formats_of(usage), error) &&
            check_choice("--by", options_ret->by, GROUPINGS, error) &&
+           vendor_check_folder(options_ret->vendor_data, error) &&
            check_report_file(options_ret->report_file, error);
 }

@@ -4,6 +4,7 @@
 #include "import/vendor_source.h"
 #include "metrics/model_private.h"
 
+#include <dirent.h>
 #include <errno.h>
 
 /* In order of preference: a vendor's own files come before Linux's copies of them. */
@@ -49,16 +50,27 @@ static void find_below(const struct vendor_source *source, const char *folder, u
             find_below(source, paths->pdata[i], depth + 1, checkouts);
 }
 
+bool vendor_check_folder(const char *folder, GError **error)
+{
+    DIR *dir = folder ? opendir(folder) : NULL;
+    if (folder && !dir)
+        return fail_errno(error, errno, "cannot read the folder of vendor data %s", folder);
+    g_clear_pointer(&dir, closedir);
+    return true;
+}
+
 /* @folder may be a checkout, lie inside one, or hold several. */
 static bool find_checkouts(const char *folder, GArray *checkouts, GError **error)
 {
-    static const char *const outsides[] = {"", "..", "../..", "../../..", "../../../..", NULL};
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR) || access(folder, R_OK | X_OK) != 0)
-        return fail_errno(error, access(folder, R_OK) == 0 ? ENOTDIR : errno,
-                          "cannot read the folder of vendor data %s", folder);
-    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        if (!find_at(sources[i], folder, outsides, checkouts))
-            find_below(sources[i], folder, 0, checkouts);
+    static const char *const outsides[] = {"..", "../..", "../../..", "../../../..", NULL};
+    if (!vendor_check_folder(folder, error))
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        unsigned found = checkouts->len;
+        find_below(sources[i], folder, 0, checkouts);
+        if (checkouts->len == found)
+            find_at(sources[i], folder, outsides, checkouts);
+    }
     return checkouts->len ||
            fail(error,
                 "%s holds no vendor data; give a checkout of Intel's perfmon, Linux, Arm's "
@@ -66,8 +78,8 @@ static bool find_checkouts(const char *folder, GArray *checkouts, GError **error
                 folder);
 }
 
-static void G_GNUC_PRINTF(3, 4) set_setting(struct model *model, const char *key,
-                                            const char *format, ...)
+static void G_GNUC_PRINTF(3, 4)
+    set_setting(struct model *model, const char *key, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -87,8 +99,10 @@ static struct model *load_architectural(const char *identity, const char *folder
 {
     struct model *model = model_load(vendor_is_x86(identity) ? "generic" : "pmuv3", error);
     if (model)
-        set_setting(model, "caveat", "There is no model of %s, so only architectural events are "
-                    "used. %s", identity,
+        set_setting(model, "caveat",
+                    "There is no model of %s, so only architectural events are "
+                    "used. %s",
+                    identity,
                     folder ? "A newer checkout of the vendor's files may have one."
                            : "--vendor-data DIR loads the vendor's own.");
     return model;

@@ -23,11 +23,14 @@ static void add_metric(struct draft *draft, const char *name, json_object *metri
     bool percent = g_str_has_prefix(unit, "percent");
     bool of_stalls = parent && !g_str_equal(parent, "root") && !strstr(unit, "slots");
     if (parent)
-        unit = of_stalls ? "enclosing stall cycles" : strstr(unit, "slots") ? "slots" : "stall cycles";
-    g_autofree char *formula = draft_rewrite(vendor_text(metric, "formula"), name_in_formula, draft);
+        unit = of_stalls               ? "enclosing stall cycles"
+               : strstr(unit, "slots") ? "slots"
+                                       : "stall cycles";
+    g_autofree char *formula =
+        draft_rewrite(vendor_text(metric, "formula"), name_in_formula, draft);
     g_autoptr(GString) locate = g_string_new(NULL);
     VENDOR_FOR_EACH(event, vendor_member(metric, "sample_events"))
-        g_string_append_printf(locate, "%s;", element_text(event));
+    g_string_append_printf(locate, "%s;", element_text(event));
     draft_add_metric(draft, &(struct draft_metric){
                                 .name = name,
                                 .title = vendor_text(metric, "title"),
@@ -51,7 +54,8 @@ struct walk {
 /* @names may hold groups of metrics too, and nodes that have a parent already. */
 static void place(struct walk *walk, json_object *names, const char *parent)
 {
-    VENDOR_FOR_EACH(element, names) {
+    VENDOR_FOR_EACH(element, names)
+    {
         const char *name = element_text(element);
         json_object *metric = vendor_member(walk->metrics, name);
         if (!metric || !g_hash_table_add(walk->placed, (char *)name))
@@ -74,16 +78,13 @@ static void add_tree(struct draft *draft, json_object *metrics, json_object *tre
 
 static void add_events(struct draft *draft, json_object *events)
 {
-    json_object_object_foreach(events, name, event)
-        draft_add_plain_event(draft, name, vendor_text(event, "code"),
-                              vendor_text(event, "description"));
+    json_object_object_foreach(events, name, event) draft_add_plain_event(
+        draft, name, vendor_text(event, "code"), vendor_text(event, "description"));
 }
 
 static void name_metrics(struct draft *draft, json_object *metrics)
 {
-    json_object_object_foreach(metrics, name, metric)
-        if (metric)
-            draft_name_metric(draft, name);
+    json_object_object_foreach(metrics, name, metric) if (metric) draft_name_metric(draft, name);
 }
 
 static void read_core(struct draft *draft, json_object *file)
@@ -91,10 +92,10 @@ static void read_core(struct draft *draft, json_object *file)
     json_object *events = vendor_member(file, "events"), *metrics = vendor_member(file, "metrics");
     add_events(draft, events);
     name_metrics(draft, metrics);
-    json_object *method = vendor_member(vendor_member(file, "methodologies"), "topdown_methodology");
+    json_object *method =
+        vendor_member(vendor_member(file, "methodologies"), "topdown_methodology");
     add_tree(draft, metrics, vendor_member(method, "decision_tree"));
-    json_object_object_foreach(metrics, name, metric)
-        add_metric(draft, name, metric, NULL);
+    json_object_object_foreach(metrics, name, metric) add_metric(draft, name, metric, NULL);
 }
 
 static uint32_t product_number(json_object *product, const char *key)

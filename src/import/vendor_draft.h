@@ -9,7 +9,7 @@ struct draft {
     const char *family;          /* the base model: "intel", "amd" or "arm" */
     const struct model *builtin; /* our model of the same core, or NULL */
     struct model *base;          /* the events that the whole family has */
-    const struct model *tree; /* a deep built-in one, for ids and for what a vendor leaves out */
+    const struct model *tree;    /* a deep built-in one, for ids and for what a vendor leaves out */
     GKeyFile *defaults;
     GPtrArray *events;       /* of struct draft_event */
     GHashTable *event_names; /* in lower case */
@@ -73,8 +73,8 @@ void draft_append_fact(const char *name, GString *out);
 
 struct draft_metric {
     const char *name, *title, *meaning;
-    const char *parent; /* the vendor's name for it, "root", or NULL */
-    const char *unit;   /* NULL to take a built-in model's */
+    const char *parent;              /* the vendor's name for it, "root", or NULL */
+    const char *unit;                /* NULL to take a built-in model's */
     const char *formula, *threshold; /* already rewritten; the threshold may be NULL */
     double scale;                    /* makes the formula's result a fraction, if it is a share */
     const char *locate;              /* a list, or NULL */

@@ -33,9 +33,9 @@ static struct draft_event *look_up(const struct draft *draft, const char *name)
 static struct draft_event *declare(struct draft *draft, const char *name)
 {
     struct draft_event *event = g_new(struct draft_event, 1);
-    *event = (struct draft_event){g_strcanon(g_strdup(*name ? name : "_"), NAME_CHARACTERS, '_'),
-                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                                  NAN};
+    *event =
+        (struct draft_event){g_strcanon(g_strdup(*name ? name : "_"), NAME_CHARACTERS, '_'),
+                             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free), NAN};
     g_ptr_array_add(draft->events, event);
     g_hash_table_insert(draft->event_names, g_ascii_strdown(event->name, -1), event);
     return event;
@@ -236,10 +236,9 @@ static void modify(struct draft_event *variant, const char *modifier, GString *n
             continue;
         uint64_t value = g_ascii_strtoull(text, NULL, 0);
         set_number(variant, fields[i].word, value);
-        g_string_append_printf(name,
-                               fields[i].key ? ":%s%" G_GUINT64_FORMAT
-                                             : ":%s0x%" G_GINT64_MODIFIER "x",
-                               fields[i].modifier, value);
+        g_string_append_printf(
+            name, fields[i].key ? ":%s%" G_GUINT64_FORMAT : ":%s0x%" G_GINT64_MODIFIER "x",
+            fields[i].modifier, value);
         return;
     }
     g_hash_table_remove(variant->words, "event");

@@ -15,8 +15,8 @@ struct scope {
 static const char *behind_alias(json_object *list, const char *alias, const char *key)
 {
     VENDOR_FOR_EACH(item, list)
-        if (g_str_equal(vendor_text(item, "Alias"), alias))
-            return vendor_text(item, key);
+    if (g_str_equal(vendor_text(item, "Alias"), alias))
+        return vendor_text(item, key);
     return NULL;
 }
 
@@ -133,7 +133,8 @@ static void add_metric(struct scope *scope)
 {
     const char *parent = scope->parent;
     json_object *metric = scope->metric;
-    g_autofree char *formula = draft_rewrite(vendor_text(metric, "Formula"), name_in_formula, scope);
+    g_autofree char *formula =
+        draft_rewrite(vendor_text(metric, "Formula"), name_in_formula, scope);
     g_autofree char *threshold = draft_rewrite(
         vendor_text(vendor_member(metric, "Threshold"), "Formula"), name_in_threshold, scope);
     g_autofree char *title = g_strdelimit(g_strdup(vendor_text(metric, "MetricName")), "_", ' ');
@@ -153,9 +154,11 @@ static void add_metric(struct scope *scope)
 static void read_core(struct draft *draft, json_object *events, json_object *metrics,
                       json_object *latencies)
 {
-    VENDOR_FOR_EACH(entry, vendor_member(events, "Events")) {
+    VENDOR_FOR_EACH(entry, vendor_member(events, "Events"))
+    {
         const char *name = vendor_text(entry, "EventName");
-        json_object *mean = vendor_member(vendor_member(vendor_member(latencies, "Data"), name), "MEAN");
+        json_object *mean =
+            vendor_member(vendor_member(vendor_member(latencies, "Data"), name), "MEAN");
         draft_add_event(draft, name, entry);
         struct draft_event *event = mean ? draft_find_event(draft, name) : NULL;
         if (event)
@@ -165,10 +168,11 @@ static void read_core(struct draft *draft, json_object *events, json_object *met
     g_autoptr(json_object) by_name = vendor_index(list, "MetricName");
     g_autoptr(json_object) by_legacy_name = vendor_index(list, "LegacyName");
     VENDOR_FOR_EACH(metric, list)
-        draft_name_metric(draft, vendor_text(metric, "MetricName"));
+    draft_name_metric(draft, vendor_text(metric, "MetricName"));
     const char *ancestors[MAX_LEVEL + 1] = {NULL};
     VENDOR_FOR_EACH(metric, list)
-        add_metric(&(struct scope){draft, metric, by_legacy_name, find_parent(metric, by_name, ancestors)});
+    add_metric(
+        &(struct scope){draft, metric, by_legacy_name, find_parent(metric, by_name, ancestors)});
 }
 
 /* The rows of the mapfile that are about one processor. */
@@ -176,7 +180,7 @@ struct processor {
     const char *root;
     const struct vendor_request *request;
     GPtrArray *rows;
-    char **first; /* the row that the request named */
+    char **first;  /* the row that the request named */
     bool one_core; /* it named one core of a hybrid processor */
 };
 
@@ -193,9 +197,10 @@ static bool has_core_events(char **row)
 /* Metrics for a variant, such as one with HBM, lie beside the usual ones but have no row. */
 static char *variant_path(const struct processor *processor, char **row)
 {
-    g_autofree char *folder = g_path_get_dirname(row[FILE_NAME]);
+    g_autofree char *events = g_path_get_dirname(row[FILE_NAME]);
+    g_autofree char *folder = g_path_get_dirname(events);
     g_autofree char *name = g_strconcat(processor->request->spelling, "_metrics.json", NULL);
-    g_autofree char *path = g_build_filename(processor->root, folder, "../metrics", name, NULL);
+    g_autofree char *path = g_build_filename(processor->root, folder, "metrics", name, NULL);
     return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
 }
 
@@ -246,10 +251,12 @@ static struct model *load_core(const struct processor *processor, const char *ro
     g_autofree char *latencies_path = find_file(processor, "retire latency", role);
     g_autoptr(json_object) events = NULL, metrics = NULL, latencies = NULL;
     if (!events_path || !read_if_there(events_path, "Events", json_type_array, &events, error) ||
-        !read_if_there(variant ? variant : metrics_path, "Metrics", json_type_array, &metrics, error) ||
+        !read_if_there(variant ? variant : metrics_path, "Metrics", json_type_array, &metrics,
+                       error) ||
         !read_if_there(latencies_path, "Data", json_type_object, &latencies, error))
         return NULL;
-    g_autoptr(draft) draft = draft_create("intel", METHOD_INTEL, vendor_builtin(processor->request, pmu));
+    g_autoptr(draft) draft =
+        draft_create("intel", METHOD_INTEL, vendor_builtin(processor->request, pmu));
     read_core(draft, events, metrics, latencies);
     g_auto(GStrv) words = g_strsplit_set(processor->first[FILE_NAME], "/_", -1);
     return draft_finish(draft, processor->request->name, words[3], pmu, error);
@@ -269,8 +276,9 @@ static struct model *load(const char *root, const struct vendor_request *request
         if (!select_row(&processor, rows->pdata[i]))
             continue;
         const char *role = role_of(processor.first);
-        return *role && !processor.one_core ? vendor_load_hybrid(request, load_part, &processor, error)
-                                            : load_core(&processor, role, NULL, error);
+        return *role && !processor.one_core
+                   ? vendor_load_hybrid(request, load_part, &processor, error)
+                   : load_core(&processor, role, NULL, error);
     }
     return NULL;
 }

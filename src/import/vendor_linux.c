@@ -1,5 +1,5 @@
-/* Linux's tools/perf/pmu-events: a mapfile, and for each processor a folder of files that mix events
- * and metrics. */
+/* Linux's tools/perf/pmu-events: a mapfile, and for each processor a folder of files that mix
+ * events and metrics. */
 #include "import/vendor_draft.h"
 
 enum { KEY, FOLDER = 2 };
@@ -180,7 +180,8 @@ static void read_core(struct draft *draft, json_object *entries, const char *pmu
 {
     g_autoptr(json_object) metrics = json_object_new_object();
     struct scope scope = {draft, pmu, midr, metrics};
-    VENDOR_FOR_EACH(entry, entries) {
+    VENDOR_FOR_EACH(entry, entries)
+    {
         const char *name = vendor_text(entry, "EventName"), *unit = vendor_text(entry, "Unit");
         if (is_own_pmu(&scope, unit))
             draft_add_event(draft, name, entry);
@@ -193,8 +194,8 @@ static void read_core(struct draft *draft, json_object *entries, const char *pmu
                                json_object_get(entry));
     }
     VENDOR_FOR_EACH(entry, entries)
-        if (is_own_metric(&scope, entry))
-            add_metric(&scope, entry);
+    if (is_own_metric(&scope, entry))
+        add_metric(&scope, entry);
 }
 
 /* The entries of every JSON file in @folder. */
@@ -215,16 +216,15 @@ static json_object *read_folder(const char *folder, GError **error)
             return NULL;
         }
         VENDOR_FOR_EACH(entry, file)
-            json_object_array_add(entries, json_object_get(entry));
+        json_object_array_add(entries, json_object_get(entry));
     }
     return g_steal_pointer(&entries);
 }
 
 static void fill_in(json_object *entry, json_object *standard)
 {
-    json_object_object_foreach(standard, key, value)
-        if (!vendor_member(entry, key))
-            json_object_object_add(entry, key, json_object_get(value));
+    json_object_object_foreach(standard, key, value) if (!vendor_member(entry, key))
+        json_object_object_add(entry, key, json_object_get(value));
 }
 
 /* The kernel lists these in sysfs, so a folder's formulas may use them without an entry. */
@@ -239,27 +239,29 @@ static bool is_common_event(json_object *standard)
 static void complete_entries(json_object *entries, json_object *standards)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    VENDOR_FOR_EACH(standard, standards) {
+    VENDOR_FOR_EACH(standard, standards)
+    {
         const char *key = vendor_member(standard, "EventName") ? "EventName" : "MetricName";
         if (*vendor_text(standard, key))
             g_hash_table_insert(by_name, g_ascii_strdown(vendor_text(standard, key), -1), standard);
     }
-    VENDOR_FOR_EACH(entry, entries) {
+    VENDOR_FOR_EACH(entry, entries)
+    {
         g_autofree char *name = g_ascii_strdown(vendor_text(entry, "ArchStdEvent"), -1);
         json_object *standard = g_hash_table_lookup(by_name, name);
         if (standard)
             fill_in(entry, standard);
     }
     VENDOR_FOR_EACH(standard, standards)
-        if (is_common_event(standard))
-            json_object_array_add(entries, json_object_get(standard));
+    if (is_common_event(standard))
+        json_object_array_add(entries, json_object_get(standard));
 }
 
 static bool any_entry_has(json_object *entries, const char *key, const char *part)
 {
     VENDOR_FOR_EACH(entry, entries)
-        if (strstr(vendor_text(entry, key), part))
-            return true;
+    if (strstr(vendor_text(entry, key), part))
+        return true;
     return false;
 }
 

@@ -56,8 +56,8 @@ const struct model *vendor_builtin(const struct vendor_request *request, const c
 
 const char *const vendor_hybrid_pmus[] = {"cpu_core", "cpu_atom", "cpu_lowpower", NULL};
 
-struct model *vendor_load_hybrid(const struct vendor_request *request, vendor_part_loader *load_part,
-                                 const void *context, GError **error)
+struct model *vendor_load_hybrid(const struct vendor_request *request,
+                                 vendor_part_loader *load_part, const void *context, GError **error)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
     bool described = false;
@@ -169,8 +169,10 @@ bool vendor_require(json_object *json, const char *key, json_type type, const ch
                     GError **error)
 {
     return json_object_is_type(vendor_member(json, key), type) ||
-           fail(error, "%s has no %s \"%s\"; it is damaged, or in a format that whystall does not "
-                "know", path, type == json_type_array ? "list" : "object", key);
+           fail(error,
+                "%s has no %s \"%s\"; it is damaged, or in a format that whystall does not "
+                "know",
+                path, type == json_type_array ? "list" : "object", key);
 }
 
 json_object *vendor_member(json_object *object, const char *key)
@@ -193,7 +195,7 @@ json_object *vendor_index(json_object *list, const char *key)
 {
     json_object *index = json_object_new_object();
     VENDOR_FOR_EACH(item, list)
-        json_object_object_add(index, vendor_text(item, key), json_object_get(item));
+    json_object_object_add(index, vendor_text(item, key), json_object_get(item));
     return index;
 }
 

@@ -41,8 +41,9 @@ extern const char *const vendor_hybrid_pmus[];
 typedef struct model *vendor_part_loader(const void *context, unsigned index, GError **error);
 /** A hybrid model, in which built-in parts stand in for those that the vendor's files lack. NULL
  * with no error if they have none. */
-struct model *vendor_load_hybrid(const struct vendor_request *request, vendor_part_loader *load_part,
-                                 const void *context, GError **error);
+struct model *vendor_load_hybrid(const struct vendor_request *request,
+                                 vendor_part_loader *load_part, const void *context,
+                                 GError **error);
 
 /** The sorted paths of what @folder holds. */
 GPtrArray *vendor_list(const char *folder);

@@ -67,7 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const struct seed *best = &g_array_index(seeds, struct seed, 0);
     for (unsigned i = 1; i < seeds->len; i++)
-        if (likeness(&g_array_index(seeds, struct seed, i), data, size) > likeness(best, data, size))
+        if (likeness(&g_array_index(seeds, struct seed, i), data, size) >
+            likeness(best, data, size))
             best = &g_array_index(seeds, struct seed, i);
     put(best->path, data, size);
     bool hybrid = size % 4 == 0 && g_str_has_suffix(best->checkout, "/intel");

@@ -69,26 +69,16 @@ TEST(every_model_has_what_the_collector_needs)
 TEST(identities_choose_their_models)
 {
     static const char *const cases[][2] = {
-        {"GenuineIntel-6-55-4", "skylakex"},
-        {"GenuineIntel-6-55-7", "cascadelake"},
-        {"GenuineIntel-6-CF-2", "sapphirerapids"},
-        {"GenuineIntel-6-B7-1", "alderlake"},
-        {"GenuineIntel-6-C5-2", "arrowlake-h"},
-        {"GenuineIntel-6-8F", "sapphirerapids"},
-        {"GenuineIntel-6-CC-2", "pantherlake"},
-        {"GenuineIntel-6-FF-0", "generic"},
-        {"AuthenticAMD-23-1-1", "generic"},
-        {"0x00000000410fd080", "pmuv3"},
-        {"AuthenticAMD-23-31-0", "zen2"},
-        {"AuthenticAMD-25-1-1", "zen3"},
-        {"AuthenticAMD-25-21-0", "zen3"},
-        {"AuthenticAMD-25-11-1", "zen4"},
-        {"AuthenticAMD-25-A0-2", "zen4"},
-        {"AuthenticAMD-26-2-1", "zen5"},
-        {"AuthenticAMD-26-50-0", "zen6"},
-        {"0x00000000413fd0c1", "neoverse-n1"},
-        {"0x00000000410fd490", "neoverse-n2"},
-        {"0x00000000410fd493", "neoverse-n2-r0p3"},
+        {"GenuineIntel-6-55-4", "skylakex"},       {"GenuineIntel-6-55-7", "cascadelake"},
+        {"GenuineIntel-6-CF-2", "sapphirerapids"}, {"GenuineIntel-6-B7-1", "alderlake"},
+        {"GenuineIntel-6-C5-2", "arrowlake-h"},    {"GenuineIntel-6-8F", "sapphirerapids"},
+        {"GenuineIntel-6-CC-2", "pantherlake"},    {"GenuineIntel-6-FF-0", "generic"},
+        {"AuthenticAMD-23-1-1", "generic"},        {"0x00000000410fd080", "pmuv3"},
+        {"AuthenticAMD-23-31-0", "zen2"},          {"AuthenticAMD-25-1-1", "zen3"},
+        {"AuthenticAMD-25-21-0", "zen3"},          {"AuthenticAMD-25-11-1", "zen4"},
+        {"AuthenticAMD-25-A0-2", "zen4"},          {"AuthenticAMD-26-2-1", "zen5"},
+        {"AuthenticAMD-26-50-0", "zen6"},          {"0x00000000413fd0c1", "neoverse-n1"},
+        {"0x00000000410fd490", "neoverse-n2"},     {"0x00000000410fd493", "neoverse-n2-r0p3"},
         {"0x00000000410fd830", "neoverse-v3"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -103,8 +93,8 @@ TEST(identities_choose_their_models)
 
 TEST(perfs_older_topdown_events_give_level_1)
 {
-    const struct count counts[] = {{"topdown-total-slots", 1000},   {"topdown-slots-issued", 450},
-                                   {"topdown-slots-retired", 400},  {"topdown-fetch-bubbles", 200},
+    const struct count counts[] = {{"topdown-total-slots", 1000},    {"topdown-slots-issued", 450},
+                                   {"topdown-slots-retired", 400},   {"topdown-fetch-bubbles", 200},
                                    {"topdown-recovery-bubbles", 30}, {NULL}};
     assert_near(value_of("skylake", "retiring", counts), 0.4, 1e-12);
     assert_near(value_of("skylake", "bad_speculation", counts), 0.08, 1e-12);
@@ -164,18 +154,13 @@ TEST(only_early_n2_cores_overcount_stalled_slots)
 
 TEST(kinds_of_misprediction_share_out_their_parent)
 {
-    const struct count counts[] = {{"topdown-retiring", 400},
-                                   {"topdown-bad-spec", 200},
-                                   {"topdown-fe-bound", 200},
-                                   {"topdown-be-bound", 200},
-                                   {"topdown-br-mispredict", 100},
-                                   {"branch-misses", 20},
-                                   {"BR_MISP_RETIRED.COND_NTAKEN", 8},
-                                   {"BR_MISP_RETIRED.COND_TAKEN", 6},
-                                   {"BR_MISP_RETIRED.INDIRECT", 5},
-                                   {"BR_MISP_RETIRED.INDIRECT_CALL", 2},
-                                   {"BR_MISP_RETIRED.RET", 1},
-                                   {NULL}};
+    const struct count counts[] = {
+        {"topdown-retiring", 400},          {"topdown-bad-spec", 200},
+        {"topdown-fe-bound", 200},          {"topdown-be-bound", 200},
+        {"topdown-br-mispredict", 100},     {"branch-misses", 20},
+        {"BR_MISP_RETIRED.COND_NTAKEN", 8}, {"BR_MISP_RETIRED.COND_TAKEN", 6},
+        {"BR_MISP_RETIRED.INDIRECT", 5},    {"BR_MISP_RETIRED.INDIRECT_CALL", 2},
+        {"BR_MISP_RETIRED.RET", 1},         {NULL}};
     assert_near(value_of("redwoodcove", "cond_nt_mispredicts", counts), 0.04, 1e-12);
     assert_near(value_of("redwoodcove", "cond_tk_mispredicts", counts), 0.03, 1e-12);
     assert_near(value_of("redwoodcove", "ind_jump_mispredicts", counts), 0.015, 1e-12);
@@ -185,12 +170,9 @@ TEST(kinds_of_misprediction_share_out_their_parent)
 
 TEST(generic_events_give_ratios_on_every_cpu)
 {
-    const struct count counts[] = {{"cycles", 1000},
-                                   {"instructions", 1500},
-                                   {"stalled-cycles-backend", 250},
-                                   {"branches", 200},
-                                   {"branch-misses", 10},
-                                   {NULL}};
+    const struct count counts[] = {
+        {"cycles", 1000},  {"instructions", 1500}, {"stalled-cycles-backend", 250},
+        {"branches", 200}, {"branch-misses", 10},  {NULL}};
     g_auto(GStrv) names = model_names("cpu");
     for (char **name = names; *name; name++) {
         assert_near(value_of(*name, "ipc", counts), 1.5, 1e-12);
