@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { DIGIT_LIMIT = 40, PLAIN_LIMIT = 19, EXPONENT_LIMIT = 40, EVIDENCE_LINES = 2000 };
+enum { DIGIT_LIMIT = 40, PLAIN_LIMIT = 15, EXPONENT_LIMIT = 40, EVIDENCE_LINES = 2000 };
 
 /* The digits of a number, and the marks between them: '.', ',', or ' ' for any other. */
 struct spelling {
@@ -118,6 +118,11 @@ static double power_of_ten(int exponent)
     return power;
 }
 
+static double scaled(double value, int exponent)
+{
+    return value * power_of_ten(exponent) / power_of_ten(-exponent);
+}
+
 static double digits_value(const struct spelling *spelling)
 {
     if (spelling->length > 19)
@@ -165,9 +170,12 @@ const char *number_scan(const char *text, bool spaces, struct number *number_ret
     int decimals = find_decimals(&spelling, end != digits_end, number_ret);
     if (decimals < 0)
         return NULL;
-    double up = power_of_ten(exponent - decimals), down = power_of_ten(decimals - exponent);
-    number_ret->value = (negative ? -1 : 1) * digits_value(&spelling) * up / down;
-    number_ret->resolution = 0.5 * up / down;
+    number_ret->resolution = scaled(0.5, (int)exponent - decimals);
+    /* A count with six zeroes after it, as in JSON, would have too many digits for a double. */
+    for (; decimals && spelling.digits[spelling.length - 1] == '0'; decimals--)
+        spelling.digits[--spelling.length] = '\0';
+    number_ret->value =
+        scaled((negative ? -1 : 1) * digits_value(&spelling), (int)exponent - decimals);
     return end;
 }
 

@@ -212,7 +212,7 @@ static bool read_text(const struct input *input, struct profile *profile, GError
                      reader.skipped_line);
     if (reader.inside && !run.ended && run.rows)
         profile_note(profile, "cut_off",
-                     "The text ends at line %u, before perf's elapsed time: rows may be missing.",
+                     "The text ends at line %u, before perf's elapsed time: rows may be missing or cut short.",
                      run.lines.number);
     return stat_run_finish(&run, error);
 }
