@@ -10,7 +10,8 @@ endif()
 set(SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-                    -Wno-format-nonliteral -Wno-missing-field-initializers -Werror)
+                    -Wno-format-nonliteral -Wno-format-zero-length -Wno-missing-field-initializers
+                    -Werror)
 add_compile_definitions(_GNU_SOURCE WHYSTALL_VERSION="${PROJECT_VERSION}")
 
 find_package(PkgConfig REQUIRED)

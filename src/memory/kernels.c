@@ -22,6 +22,7 @@ typedef long long vector16 __attribute__((vector_size(16), may_alias));
                                                                       size_t bytes)                \
     {                                                                                              \
         G_GNUC_UNUSED vector first = (vector){0} + PATTERN, second = first;                        \
+        (void)to, (void)from;                                                                      \
         for (; bytes > 0; bytes -= 8 * sizeof first) {                                             \
             _Pragma("GCC unroll 4") for (int i = 0; i < 8; i += 2)                                 \
             {                                                                                      \
