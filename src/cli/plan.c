@@ -13,6 +13,7 @@ struct question {
 
 struct answer {
     const struct model *model;
+    const char *vendor_data; /* or NULL */
     GPtrArray *plans;
     unsigned level;
     bool smt_on, watchdog_on, all_cpus;
@@ -104,6 +105,11 @@ static void write_text(const struct answer *answer, const char *command,
     terminal_append(out, command);
     g_string_append(out, "\n\nThen: whystall report --cpu ");
     terminal_append(out, answer->model->name);
+    if (answer->vendor_data) {
+        g_autofree char *quoted = g_shell_quote(answer->vendor_data);
+        g_string_append(out, " --vendor-data ");
+        terminal_append(out, quoted);
+    }
     g_string_append(out, " perf-stat.csv\n");
     if (!answer->watchdog_on)
         terminal_wrap(out, terminal, "",
@@ -147,6 +153,7 @@ static bool respond(const struct question *question, GError **error)
     if (!model)
         return false;
     answer.model = model;
+    answer.vendor_data = question->options.vendor_data;
     g_autoptr(GHashTable) facts = plan_facts(answer.smt_on, answer.all_cpus);
     g_autoptr(GPtrArray) parts = plan_parts(model);
     for (unsigned i = 0; i < parts->len; i++) {

@@ -108,12 +108,20 @@ static struct model *load_architectural(const char *identity, const char *folder
     return model;
 }
 
-static void set_title(struct model *model, const struct vendor_request *request, const char *owner)
+static void label(struct model *model, const struct vendor_request *request, const char *owner)
 {
     const struct model *core = model->parts ? model->parts->pdata[0] : model;
     const char *product = request->builtin ? model_setting(request->builtin, "title")
                                            : model_setting(core, "product");
     set_setting(model, "title", "%s (from %s's files)", product ?: request->name, owner);
+    for (unsigned i = 0; i < (model->parts ? model->parts->len : 1); i++) {
+        const char *unread = model_setting(model->parts ? model->parts->pdata[i] : model, "unread");
+        if (unread)
+            set_setting(model, "caveat",
+                        "Some entries in %s's files cannot be read, %s for one; what rests on them "
+                        "is unknown or left out of the tree.",
+                        owner, unread);
+    }
 }
 
 /* NULL with no error if no checkout describes the processor. */
@@ -129,7 +137,7 @@ static struct model *ask_checkouts(const GArray *checkouts, const char *name,
             struct vendor_request request = {*spelling, builtin ? builtin->name : name, builtin};
             struct model *model = checkout->source->load(checkout->root, &request, error);
             if (model)
-                set_title(model, &request, checkout->source->owner);
+                label(model, &request, checkout->source->owner);
             if (model || *error)
                 return model;
         }
@@ -161,8 +169,9 @@ struct model *vendor_model_load(const char *folder, const char *name, GError **e
         return load_architectural(name, folder, error);
     if (folder && builtin)
         set_setting(builtin, "caveat",
-                    "The files under %s do not describe %s, so the built-in model is used.", folder,
-                    builtin->name);
+                    "The files under %s do not describe %s, so the built-in model is used; --cpu "
+                    "names another.",
+                    folder, builtin->name);
     else if (folder)
         error_set(error, 0,
                   "neither whystall nor the files under %s describe \"%s\"; update the checkout, "

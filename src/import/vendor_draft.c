@@ -78,6 +78,12 @@ static char *get_key(const struct draft *draft, const char *section, const char 
     return g_key_file_get_value(draft->file, section, key, NULL);
 }
 
+void draft_doubt(struct draft *draft, const char *name)
+{
+    if (!g_key_file_has_key(draft->file, "model", "unread", NULL))
+        set_key(draft, "model", "unread", name);
+}
+
 /* The same metric in a built-in model, or NULL. */
 static const struct metric *counterpart(const struct draft *draft, const char *name)
 {
@@ -123,6 +129,8 @@ static void set_formula(struct draft *draft, const char *id, const char *key, co
     g_autoptr(formula) formula = text ? formula_parse(text, NULL) : NULL;
     if (formula)
         set_key(draft, id, key, text);
+    else if (text && *text)
+        draft_doubt(draft, id);
 }
 
 static void set_locate(struct draft *draft, const char *id, const char *list)
@@ -219,7 +227,8 @@ static bool finish_nodes(struct draft *draft)
         if (reaches_root(draft, *id, 0)) {
             scale_to_parent(draft, *id, parent);
             rooted = true;
-        } else {
+        } else if (parent) {
+            draft_doubt(draft, *id);
             g_key_file_remove_key(draft->file, *id, "parent", NULL);
         }
     }

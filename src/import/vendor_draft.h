@@ -89,5 +89,8 @@ const char *draft_id(const struct draft *draft, const char *name);
 const char *draft_usual_parent(const struct draft *draft, const char *name);
 void draft_add_metric(struct draft *draft, const struct draft_metric *metric);
 
+/** Records that the event or metric @name could not be read, in the setting "unread". */
+void draft_doubt(struct draft *draft, const char *name);
+
 /** @text as valid UTF-8 on one line. */
 char *draft_one_line(const char *text);

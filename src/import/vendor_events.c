@@ -115,12 +115,22 @@ static struct draft_event *add(struct draft *draft, const char *name, const char
     return event;
 }
 
+/* Whether @text is a number, or a list that starts with one. */
+static bool is_code(const char *text)
+{
+    char *end;
+    g_ascii_strtoull(text, &end, 0);
+    return end > text && strchr(",", end[strspn(end, " ")]);
+}
+
 void draft_add_plain_event(struct draft *draft, const char *name, const char *code,
                            const char *meaning)
 {
     struct draft_event *event = add(draft, name, meaning);
-    if (event && code)
+    if (event && code && is_code(code))
         set_number(event, "event", g_ascii_strtoull(code, NULL, 0));
+    else if (event && code)
+        draft_doubt(draft, name);
 }
 
 /* Of a list of codes, such as "0xB7, 0xBB", the first; the kernel picks among them. */
@@ -181,6 +191,16 @@ static const char *extra_register(uint64_t index)
     return index >= 0x3e0 && index <= 0x3e3 ? "offmodule_rsp" : "offcore_rsp";
 }
 
+/* A code that is left out is 0, but one that is garbled would count something else. */
+static bool has_sound_codes(json_object *entry)
+{
+    static const char *const keys[] = {"EventCode", "UMask", "UMaskExt", "CounterMask", "MSRValue"};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        if (*vendor_text(entry, keys[i]) && !is_code(vendor_text(entry, keys[i])))
+            return false;
+    return true;
+}
+
 void draft_add_event(struct draft *draft, const char *name, json_object *entry)
 {
     const char *meaning = vendor_text(entry, "PublicDescription");
@@ -189,6 +209,10 @@ void draft_add_event(struct draft *draft, const char *name, json_object *entry)
     count_counters(draft, entry);
     if (!event)
         return;
+    if (!has_sound_codes(entry)) {
+        draft_doubt(draft, name);
+        return;
+    }
     set_counters(event, entry);
     set_number(event, "event", 0);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

@@ -22,12 +22,12 @@ static const char *behind_alias(json_object *list, const char *alias, const char
 
 static bool is_topdown(json_object *metric)
 {
-    return g_str_equal(vendor_text(metric, "Category"), "TMA");
+    return strcasestr(vendor_text(metric, "Category"), "TMA");
 }
 
 static bool is_percent(json_object *metric)
 {
-    return g_str_equal(vendor_text(metric, "UnitOfMeasure"), "percent");
+    return strcasestr(vendor_text(metric, "UnitOfMeasure"), "percent");
 }
 
 static void append_constant(const struct scope *scope, const char *name, GString *out)
@@ -101,14 +101,19 @@ static void name_in_threshold(void *context, const char *name, const char *argum
 
 /* The parent that is named, unless it is missing or at the wrong level, as in a few of the files.
  * They are in tree order, so @ancestors holds the latest node of each level. */
-static const char *find_parent(json_object *metric, json_object *by_name, const char **ancestors)
+static const char *find_parent(struct draft *draft, json_object *metric, json_object *by_name,
+                               const char **ancestors)
 {
     const char *name = vendor_text(metric, "MetricName");
     const char *named = vendor_text(metric, "ParentCategory");
     int level = json_object_get_int(vendor_member(metric, "Level"));
     if (!is_topdown(metric) || g_str_has_prefix(name, "Info_") ||
-        g_str_has_prefix(name, "Bottleneck_") || level < 1 || level > MAX_LEVEL)
+        g_str_has_prefix(name, "Bottleneck_"))
         return NULL;
+    if (level < 1 || level > MAX_LEVEL) {
+        draft_doubt(draft, name);
+        return NULL;
+    }
     ancestors[level] = name;
     if (level == 1)
         return "root";
@@ -171,8 +176,8 @@ static void read_core(struct draft *draft, json_object *events, json_object *met
     draft_name_metric(draft, vendor_text(metric, "MetricName"));
     const char *ancestors[MAX_LEVEL + 1] = {NULL};
     VENDOR_FOR_EACH(metric, list)
-    add_metric(
-        &(struct scope){draft, metric, by_legacy_name, find_parent(metric, by_name, ancestors)});
+    add_metric(&(struct scope){draft, metric, by_legacy_name,
+                               find_parent(draft, metric, by_name, ancestors)});
 }
 
 /* The rows of the mapfile that are about one processor. */
@@ -214,7 +219,10 @@ static bool select_row(struct processor *processor, char **row)
     g_autofree char *variant = variant_path(processor, row);
     bool whole = vendor_identity_matches(row[KEY], spelling) || variant ||
                  vendor_same_name(words[1], spelling) || vendor_same_name(words[3], spelling);
-    processor->one_core = !whole && words[5] && vendor_same_name(words[4], spelling);
+    g_autofree char *full = g_strconcat(words[4], words[1], NULL);
+    processor->one_core =
+        !whole && words[5] &&
+        (vendor_same_name(words[4], spelling) || vendor_same_name(full, spelling));
     processor->first = row;
     return whole || processor->one_core;
 }

@@ -62,8 +62,11 @@ struct model *vendor_load_hybrid(const struct vendor_request *request,
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
     bool described = false;
     for (unsigned i = 0; vendor_hybrid_pmus[i] && !*error; i++) {
-        struct model *part = load_part(context, i, error);
         const struct model *ours = vendor_builtin(request, vendor_hybrid_pmus[i]);
+        /* The files of one family may describe a kind of core that this member lacks. */
+        if (!ours && request->builtin && request->builtin->parts)
+            continue;
+        struct model *part = load_part(context, i, error);
         described |= part != NULL;
         if (!part && ours && !*error)
             part = model_create(ours->name, ours->private->file, error);
@@ -112,7 +115,7 @@ static bool read_file(const char *path, char **text_ret, GError **error)
 
 static GStrv split_row(char *line)
 {
-    GStrv row = g_strsplit(g_strdelimit(line, "\"", ' '), ",", -1);
+    GStrv row = g_strsplit_set(g_strdelimit(line, "\"", ' '), ",;\t", -1);
     for (char **field = row; *field; field++)
         g_strstrip(*field);
     return row;
@@ -132,8 +135,7 @@ GPtrArray *vendor_read_map(const char *root, const char *name, GError **error)
     }
     if (rows->len)
         return g_steal_pointer(&rows);
-    error_set(error, 0, "%s has no row of four or more fields between commas; check it out again",
-              path);
+    error_set(error, 0, "%s has no row of four or more fields; check it out again", path);
     return NULL;
 }
 

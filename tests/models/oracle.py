@@ -273,7 +273,8 @@ class LinuxCore(Core):
 
     def run(self, formula: str, trial: Trial) -> float:
         if formula not in trial.known:
-            trial.known[formula] = evaluate(formula, lambda name: self.look_up(name, formula, trial))
+            trial.known[formula] = evaluate(
+                formula, lambda name: self.look_up(name, formula, trial))
         return trial.known[formula]
 
     def look_up(self, name: str, formula: str, trial: Trial) -> float:

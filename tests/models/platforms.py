@@ -38,6 +38,10 @@ def identity_of(row: dict[str, str]) -> str:
     return key[:key.index("[")] + key[-2] if "[" in key else key + "-1"
 
 
+def has_core_events(row: dict[str, str]) -> bool:
+    return row["EventType"] in ("core", "hybridcore") and (INTEL / row["Filename"][1:]).exists()
+
+
 def intel_core(row: dict[str, str]) -> Core:
     metrics = [INTEL / other["Filename"][1:] for other in intel_rows()
                if other["EventType"] == "metrics"
@@ -52,8 +56,7 @@ def intel() -> list[Platform]:
     for row in intel_rows():
         pmu = PMUS[row["Core Role Name"]]
         key = row["Filename"], pmu
-        if (row["EventType"] in ("core", "hybridcore") and key not in found
-                and (INTEL / row["Filename"][1:]).exists()):
+        if has_core_events(row) and key not in found:
             label = row["Filename"].split("/")[1] + (pmu and "/" + pmu)
             found[key] = Platform(label, identity_of(row), pmu, intel_core(row))
     return list(found.values())
@@ -62,8 +65,7 @@ def intel() -> list[Platform]:
 def linux_intel() -> Iterator[Platform]:
     for folder, model in LINUX_INTEL.items():
         for row in intel_rows():
-            if row["Family-model"] == f"GenuineIntel-6-{model}" and \
-                    row["EventType"] in ("core", "hybridcore"):
+            if row["Family-model"] == f"GenuineIntel-6-{model}" and has_core_events(row):
                 pmu = PMUS[row["Core Role Name"]]
                 events = IntelCore(INTEL / row["Filename"][1:], None)
                 core = LinuxCore(LINUX / "arch/x86" / folder, pmu or "cpu", events=events)
@@ -86,7 +88,8 @@ def per_thread() -> Platform:
 
 def linux_amd() -> Iterator[Platform]:
     for folder, model in LINUX_AMD.items():
-        yield Platform(folder, f"AuthenticAMD-{model}-0", "", LinuxCore(LINUX / "arch/x86" / folder))
+        core = LinuxCore(LINUX / "arch/x86" / folder)
+        yield Platform(folder, f"AuthenticAMD-{model}-0", "", core)
 
 
 def linux_arm() -> Iterator[Platform]:

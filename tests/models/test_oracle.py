@@ -7,7 +7,7 @@ from itertools import chain
 import harness
 import platforms
 from comparison import Comparison, Words, code_of, describe
-from oracle import INTEL, Code, Entry, IntelCore, first_limit, number, read
+from oracle import ARM, INTEL, LINUX, Code, Entry, IntelCore, first_limit, number, read
 from platforms import MISPLACED, Platform
 
 TRIALS = 36
@@ -156,7 +156,7 @@ class Identities(unittest.TestCase):
     def test_intel_cpus_that_share_a_file_share_a_model(self) -> None:
         models: dict[str, set[str]] = {}
         for row in platforms.intel_rows():
-            if row["EventType"] in ("core", "hybridcore") and (INTEL / row["Filename"][1:]).exists():
+            if platforms.has_core_events(row):
                 model = describe(platforms.identity_of(row))
                 pmu = platforms.PMUS[row["Core Role Name"]]
                 name = model["parts"][pmu]["name"] if pmu else model["name"]
@@ -166,7 +166,7 @@ class Identities(unittest.TestCase):
             self.assertNotIn(names.pop(), FALLBACKS, path)
 
     def test_amd_cpus_get_the_generation_that_linux_gives_them(self) -> None:
-        rows = (platforms.LINUX / "arch/x86/mapfile.csv").read_text().splitlines()
+        rows = (LINUX / "arch/x86/mapfile.csv").read_text().splitlines()
         for family in (23, 25, 26):
             for model in range(1, 0x100, 0x10):
                 identity = f"AuthenticAMD-{family}-{model:X}"
@@ -176,7 +176,7 @@ class Identities(unittest.TestCase):
                                  "generic" if folder == "amdzen1" else folder[3:], identity)
 
     def test_neoverse_cores_get_the_model_that_arm_gives_them(self) -> None:
-        mapping, = platforms.ARM.glob("tools/**/mapping.json")
+        mapping, = ARM.glob("tools/**/mapping.json")
         for key, entry in read(mapping).items():
             midr = key if len(key) == 10 else f"{key[:4]}0f{key[4:]}0"
             name = re.sub("_r.p[012]|_pmu", "", entry["name"]).replace("_", "-")

@@ -40,7 +40,8 @@ class VendorData(harness.Case):
     def test_intel_tree(self) -> None:
         metrics = self.metrics(CHECKOUTS / "intel", INTEL_COUNTS, "GenuineIntel-99-1-3")
         self.assert_values(metrics, frontend_bound=0.2, fetch_latency=0.15, backend_bound=0.6,
-                           memory_bound=0.5, far_loads=0.2, retiring=0.2, info_cycles_per_second=5e8)
+                           memory_bound=0.5, far_loads=0.2, retiring=0.2,
+                           info_cycles_per_second=5e8)
         self.assertEqual(metrics["far_loads"]["parent"], "memory_bound")
         self.assertAlmostEqual(metrics["far_loads"]["seconds"], 0.4)
         self.assertIsNone(metrics.get("info_future", {}).get("value"))
@@ -87,6 +88,7 @@ class VendorData(harness.Case):
         plan = self.json("plan", "--level", 3, *options)
         self.assertIn("far_loads", plan["metrics"])
         self.assertIn("event=0x2a,umask=0x1,offcore_rsp=0x10001", plan["perf_command"])
+        self.assertIn("--vendor-data", self.whystall("plan", *options).stdout)
         text = self.whystall("explain", "Far_Loads", *options).stdout
         for part in ("Waiting for loads from far away.", "LOADS.FAR", "from Intel's files"):
             self.assertIn(part, text)
@@ -95,7 +97,8 @@ class VendorData(harness.Case):
     def test_run_and_stat(self) -> None:
         for command in ("run", "stat"):
             self.whystall(command, "--vendor-data", CHECKOUTS, "--", "sh", "-c", "exit 3", status=3)
-            done = self.whystall(command, "--vendor-data", "absent", "--", "touch", "ran", status=125)
+            done = self.whystall(command, "--vendor-data", "absent", "--", "touch", "ran",
+                                 status=125)
             self.assertIn("absent: No such file", done.stderr)
             self.assertFalse((self.folder / "ran").exists())
 
@@ -125,14 +128,26 @@ class VendorData(harness.Case):
                 ("intel", EVENTS, '{"Events": []}\n{}', "line 2: not valid JSON"),
                 ("intel", EVENTS, "{\0}\0", "not UTF-8"),
                 ("intel", METRICS, "[]", 'no list "Metrics"'),
-                ("intel", "mapfile.csv", "a;b;c;d\n", "between commas"),
+                ("intel", "mapfile.csv", "a,b\n", "no row of four"),
                 ("linux", "arch/x86/example/pipeline.json", "{}", "not a list"),
-                ("arm", core, '{"product_configuration": {"product_name": "Example"}}', '"events"')):
+                ("arm", core, '{"product_configuration": {"product_name": "Example"}}',
+                 'no object "events"')):
             folder = self.copy(checkout)
             (folder / name).write_text(text)
             message = self.refusal(folder)
             self.assertIn(name, message)
             self.assertIn(cause, message)
+
+    def test_entries_that_cannot_be_read_are_named_and_not_guessed(self) -> None:
+        for name, sound, garbled, entry in (
+                (EVENTS, '"0x10"', '"0x1O"', "LOST.FRONT"),
+                (METRICS, "100 * a / (", "100 \u00d7 a / (", "frontend_bound"),
+                (METRICS, '"Level": 1', '"Level": null', "Frontend_Bound")):
+            folder = self.copy("intel")
+            (folder / name).write_text((folder / name).read_text().replace(sound, garbled, 1))
+            done = self.whystall("plan", "--vendor-data", folder, "--cpu", "example")
+            self.assertIn(f"cannot be read, {entry} for one", done.stderr)
+            self.assertNotIn("event=0x1,", done.stdout)
 
     def test_a_huge_file_is_refused(self) -> None:
         folder = self.copy("intel")

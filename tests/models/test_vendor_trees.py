@@ -23,6 +23,7 @@ class Trees(unittest.TestCase):
                 self.assertEqual(dict(one.wrong_values()), {})
                 self.assertEqual(list(one.wrong_thresholds()), [])
                 self.assertEqual(set(one.wrong_parents()) - MISPLACED, set())
+                self.assertNotIn("unread", one.model["settings"])
                 self.check_nodes(one)
                 metrics += len(one.ids)
         self.assertGreaterEqual(metrics, fewest_metrics)
@@ -55,6 +56,14 @@ class Trees(unittest.TestCase):
     def test_a_folder_of_checkouts_prefers_each_vendors_own(self) -> None:
         for name, owner in (("icelake", "Intel"), ("zen4", "Linux"), ("neoverse-v2", "Arm")):
             self.assertIn(f"from {owner}'s files", describe(name, VENDOR)["settings"]["title"])
+
+    def test_every_built_in_name_finds_its_files(self) -> None:
+        absent = {"generic", "generic-hybrid", "generic-topdown", "pmuv3", "ivybridge"}
+        for path in sorted(harness.SOURCE.glob("models/cpu/*.ini")):
+            if "kind=cpu" in path.read_text() and path.stem not in absent:
+                model = describe(path.stem, VENDOR)
+                self.assertNotIn("caveat", model["settings"], path.stem)
+                self.assertEqual(model["parts"].keys(), describe(path.stem)["parts"].keys())
 
     def test_nodes_with_no_parent_or_a_wrong_one_get_the_right_one(self) -> None:
         for name, node, parent in (("ICX", "mem_latency", "dram_bound"),
