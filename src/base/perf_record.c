@@ -123,12 +123,12 @@ bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_rec
                  FIELD(PERIOD, cursor_u64(&in, &sample->period)) &&
                  FIELD(READ, take_counts(&in, attr->read_format, &sample->counts)) &&
                  FIELD(CALLCHAIN, take_callchain(&in, &sample->callchain));
-    /* What lies further on only matters if there is a stack to unwind. */
-    if (!whole || !(attr->sample_type & PERF_SAMPLE_STACK_USER))
+    /* What lies further on only matters as the way to the registers and the stack. */
+    if (!whole || !(attr->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
         return whole;
     return FIELD(RAW, skip_raw(&in)) &&
            FIELD(BRANCH_STACK, skip_branches(&in, attr->branch_sample_type)) &&
            FIELD(REGS_USER, take_registers(&in, attr->sample_regs_user, sample)) &&
-           take_stack(&in, &sample->stack);
+           FIELD(STACK_USER, take_stack(&in, &sample->stack));
 #undef FIELD
 }
