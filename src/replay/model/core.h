@@ -13,7 +13,7 @@
     X(load_ports) X(vector_load_ports) X(store_ports) X(vector_ports) X(vector_add_ports) \
     X(vector_multiply_ports) X(shuffle_ports) X(vector_bits) X(vector_integer) X(float_add) \
     X(float_multiply) X(fused_multiply_add) X(float_divide) X(float_divide_busy) X(divide32) \
-    X(divide64) X(divide_busy_share) X(forward) X(vector_forward) X(blocked_forward) X(lock)
+    X(divide64) X(divide_busy_share) X(forward) X(renamed_forward) X(indexed_load) X(address_ports) X(vector_forward) X(blocked_forward) X(lock)
 // clang-format on
 
 struct core {

@@ -1,8 +1,11 @@
 #include "replay/model/hierarchy.h"
 
-#include <math.h>
-
-enum { MAX_PREFETCH_STRIDE = 2048, STREAM_MEMORY = 48, TOUCHED_ENTRIES = 1 << 18 };
+enum {
+    MAX_PREFETCH_STRIDE = 2048,
+    STREAM_MEMORY = 48,
+    RENAMING_CONFIDENCE = 30,
+    TOUCHED_ENTRIES = 1 << 18
+};
 
 void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct sharing *sharing)
 {
@@ -14,6 +17,7 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct
                MAX(1, bytes[LEVEL_L1] / 4096));
     cache_init(&hierarchy->levels[LEVEL_L2], bytes[LEVEL_L2] / LINE_BYTES, 16);
     cache_init(&hierarchy->levels[LEVEL_L3], bytes[LEVEL_L3] / LINE_BYTES, 16);
+    hierarchy->reach.capacity = bytes[LEVEL_L3] / LINE_BYTES;
     cache_init(&hierarchy->first_tlb, core->first_tlb, 12);
     cache_init(&hierarchy->second_tlb, core->second_tlb, 16);
     cache_init(&hierarchy->touched, TOUCHED_ENTRIES, 4);
@@ -33,6 +37,7 @@ void hierarchy_begin_burst(struct hierarchy *hierarchy, int pid, const GArray *h
     hierarchy->space = (uint64_t)pid << 47;
     hierarchy->huge_pages = huge_pages && huge_pages->len ? huge_pages : NULL;
     hierarchy->burst++;
+    reach_begin_burst(&hierarchy->reach);
     hierarchy->distinct_lines = 0;
     hierarchy->misses += UINT8_MAX + 1;
     hierarchy->stores += UINT8_MAX + 1;
@@ -78,13 +83,19 @@ static bool keeps_stride(struct op *op, uint64_t address)
     return is_kept;
 }
 
-static void miss_first_level(struct hierarchy *hierarchy, struct access *access, uint64_t line)
+static int level_of(struct hierarchy *hierarchy, uint64_t line)
 {
     if (cache_touch_hashed(&hierarchy->levels[LEVEL_L2], line))
-        access->level = LEVEL_L2;
-    else
-        access->level =
-            cache_touch_hashed(&hierarchy->levels[LEVEL_L3], line) ? LEVEL_L3 : LEVEL_COLD;
+        return LEVEL_L2;
+    reach_visit(&hierarchy->reach, line);
+    bool is_held = cache_touch_hashed(&hierarchy->levels[LEVEL_L3], line) ||
+                   reach_holds(&hierarchy->reach, line);
+    return is_held ? LEVEL_L3 : LEVEL_COLD;
+}
+
+static void miss_first_level(struct hierarchy *hierarchy, struct access *access, uint64_t line)
+{
+    access->level = level_of(hierarchy, line);
     hierarchy->distinct_lines +=
         !cache_touch_hashed(&hierarchy->touched, line + mix(hierarchy->burst));
     access->is_streamed |=
@@ -130,7 +141,18 @@ static void find_store(struct hierarchy *hierarchy, struct step *step, uint64_t 
         step->forwarded_from = youngest = age;
         step->is_blocked =
             store->address > address || store->address + store->size < address + size;
+        step->is_renamed = store->address == address && store->size == size && size >= 4;
     }
+}
+
+/* A core can hand a store's register straight to a load that always takes that store's data. */
+static bool forwards_as_ever(struct op *op, uint8_t forwarded_from)
+{
+    op->same_forwards = forwarded_from == op->last_forwarded_from
+                            ? MIN(op->same_forwards + 1, RENAMING_CONFIDENCE)
+                            : 0;
+    op->last_forwarded_from = forwarded_from;
+    return op->same_forwards == RENAMING_CONFIDENCE;
 }
 
 void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *op, uint64_t address)
@@ -139,6 +161,7 @@ void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *o
     step->is_split = address % LINE_BYTES + op->access_bytes > LINE_BYTES;
     if (!op->is_emulated && !op->is_prefetch)
         find_store(hierarchy, step, address, op->access_bytes);
+    step->is_renamed &= forwards_as_ever(op, step->forwarded_from);
 }
 
 void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *op,
@@ -152,16 +175,7 @@ void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *
     for (uint64_t word = address & ~UINT64_C(3); word < address + size; word += 4)
         *store_slot(hierarchy, word) = (struct recent_store){address, hierarchy->stores, size};
     hierarchy->stores++;
+    step->joins_store = address / LINE_BYTES == hierarchy->stored_line;
+    hierarchy->stored_line = address / LINE_BYTES;
     sharing_note_store(hierarchy->sharing, address + hierarchy->space, size, op->key);
-}
-
-/* The footprint grows as instructions to a power b: 1 for streams and large random sets, less with
- * reuse. Extended to the size of L3, that curve gives the share of new lines that are new to it
- * too. */
-double hierarchy_cold_miss_rate(const struct hierarchy *hierarchy, double quarter, double half,
-                                double all)
-{
-    double exponent = CLAMP(log2((all - half + 1) / (half - quarter + 1)), 0.05, 1);
-    double capacity = hierarchy->core->memory.bytes[LEVEL_L3] / LINE_BYTES;
-    return MIN(1, pow(capacity / (all + 1), (exponent - 1) / exponent));
 }

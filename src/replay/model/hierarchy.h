@@ -3,6 +3,7 @@
 #pragma once
 
 #include "replay/model/cache.h"
+#include "replay/model/reach.h"
 #include "replay/model/sharing.h"
 #include "replay/model/step.h"
 
@@ -16,11 +17,13 @@ struct hierarchy {
     const struct core *core;
     struct sharing *sharing;
     struct cache levels[LEVEL_DRAM], first_tlb, second_tlb;
+    struct reach reach;
 
     uint64_t space;           /* added to addresses, to keep processes apart */
     const GArray *huge_pages; /* of struct address_range, sorted; or NULL */
 
     uint32_t misses, stores;
+    uint64_t stored_line; /* the last */
     struct recent_miss {
         uint64_t line;
         uint32_t number;
@@ -44,8 +47,3 @@ void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *o
                     uint64_t address);
 void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *op,
                      uint64_t address);
-
-/** The chance that a line which no cache of ours held is in DRAM rather than in L3, given how many
- * distinct lines the burst had touched after a quarter, a half and all of it. */
-double hierarchy_cold_miss_rate(const struct hierarchy *hierarchy, double quarter, double half,
-                                double all);

@@ -129,6 +129,7 @@ static void find_registers(struct op *op, const struct instruction *in)
         } else if (i == in->memory) {
             op->address_sources[0] = model_register(operand->mem.base);
             op->address_sources[1] = model_register(operand->mem.index);
+            op->is_indexed = operand->mem.scale > 1;
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN) {
             add_register(op->sources, REGISTER_ALWAYS_READY, model_register(operand->mem.base));

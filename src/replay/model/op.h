@@ -37,9 +37,10 @@ struct op {
     uint8_t length, slots, port, branch;
     uint8_t latency, divider_cycles, access_bytes;
     bool loads : 1, stores : 1, modifies : 1, is_vector : 1, is_call : 1, is_prefetch : 1;
-    bool is_locked : 1, is_serializing : 1, is_emulated : 1, can_fuse : 1;
+    bool is_locked : 1, is_serializing : 1, is_emulated : 1, can_fuse : 1, is_indexed : 1;
 
-    uint32_t row; /* where the current burst counts it */
+    uint32_t row;                               /* where the current burst counts it */
+    uint8_t last_forwarded_from, same_forwards; /* how often in a row that was the same */
     int32_t stride;
     uint32_t last_address, noted_in_burst;
 };

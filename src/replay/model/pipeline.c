@@ -8,6 +8,7 @@ enum {
     QUEUE = 256,     /* at least the longest load or store queue */
     CALENDAR = 4096, /* cycles ahead that issue can be planned */
     SCHEDULED = PORT_NONE,
+    ADDRESSES,
     FETCH_QUEUE_CYCLES = 12,
     PREFETCH_LINES = 16,
     SECOND_TLB_CYCLES = 7,
@@ -15,12 +16,14 @@ enum {
     VECTOR_LOAD_CYCLES = 3,
     BANDWIDTH_MISSES = 8, /* with this many in flight, it is their number that limits */
     STEP_SLOTS = 3,
+    LEAST_COMPARED_STEPS = 40000,
 };
 
 /* The core's figures, in ticks and whole numbers. */
 struct costs {
     int slot, fetch_scale, window, scheduler, load_queue, store_queue, parallel_misses;
-    int mispredict, forward, vector_forward, blocked_forward, lock, store_commit, far_walk;
+    int mispredict, forward, renamed_forward, indexed_load, address_ports, vector_forward,
+        blocked_forward, lock, store_commit, far_walk;
     int latency[LEVEL_COUNT], line[LEVEL_COUNT];
     uint8_t ports[PORT_NONE];
 };
@@ -28,6 +31,7 @@ struct costs {
 struct pipeline {
     struct timeline line;
     struct costs costs;
+    size_t compared; /* the steps that every variant runs */
     int64_t fetch, retire, divider_free, stream_clock, commit, contested_until;
     int64_t ready[MODEL_REGISTERS];
 
@@ -59,6 +63,9 @@ static struct costs costs_of(const struct core *core, double share)
         .parallel_misses = CLAMP(lround(memory->parallel_misses), 4, QUEUE - 1),
         .mispredict = ticks(core->mispredict),
         .forward = ticks(core->forward),
+        .renamed_forward = ticks(core->renamed_forward),
+        .indexed_load = ticks(core->indexed_load),
+        .address_ports = core->address_ports,
         .vector_forward = ticks(core->vector_forward),
         .blocked_forward = ticks(core->blocked_forward),
         .lock = ticks(core->lock),
@@ -132,7 +139,9 @@ INLINE int64_t issue(struct pipeline *p, enum variant variant, enum port port, i
         uint8_t *used = p->calendar[cycle % CALENDAR];
         if (variant == IDEAL_EXECUTION
                 ? used[SCHEDULED] < UINT8_MAX
-                : used[port] < p->costs.ports[port] && used[group] < p->costs.ports[group]) {
+                : used[port] < p->costs.ports[port] && used[group] < p->costs.ports[group] &&
+                      (port < PORT_LOAD || used[ADDRESSES] < p->costs.address_ports)) {
+            used[ADDRESSES] += port >= PORT_LOAD;
             used[port]++;
             used[group] += group != port;
             used[SCHEDULED]++;
@@ -217,7 +226,9 @@ INLINE int64_t load(struct pipeline *p, enum variant variant, const struct step 
     const struct costs *costs = &p->costs;
     int64_t start =
         issue(p, variant, op->is_vector ? PORT_VECTOR_LOAD : PORT_LOAD, address, op->row);
-    int64_t done = start + costs->latency[LEVEL_L1] + op->is_vector * ticks(VECTOR_LOAD_CYCLES);
+    int64_t done =
+        start + costs->latency[LEVEL_L1] +
+        (op->is_vector ? ticks(VECTOR_LOAD_CYCLES) : op->is_indexed * costs->indexed_load);
     blame->cause = start > address ? PORT_CONTENTION : L1_LATENCY_DEPENDENCY;
     uint32_t store = (p->stores - step->forwarded_from) % QUEUE;
     bool is_forwarded = step->forwarded_from && p->store_committed[store] > start;
@@ -225,8 +236,9 @@ INLINE int64_t load(struct pipeline *p, enum variant variant, const struct step 
         blame->cause = STORE_FWD_BLK;
         done = MAX(start, p->store_data[store]) + costs->blocked_forward;
     } else if (is_forwarded) {
-        done = MAX(done,
-                   p->store_data[store] + (op->is_vector ? costs->vector_forward : costs->forward));
+        done = MAX(done, p->store_data[store] + (op->is_vector      ? costs->vector_forward
+                                                 : step->is_renamed ? costs->renamed_forward
+                                                                    : costs->forward));
     }
     if (variant == IDEAL_MEMORY)
         return done;
@@ -248,7 +260,8 @@ INLINE void store(struct pipeline *p, enum variant variant, const struct step *s
     uint32_t slot = p->stores++ % QUEUE;
     struct blame blame = {step->op->row, STORE_BOUND};
     int64_t start = issue(p, variant, PORT_STORE, address, blame.row);
-    p->commit = MAX(p->commit + p->costs.store_commit, p->retire);
+    p->commit =
+        MAX(p->commit + (step->joins_store ? p->costs.store_commit : TICKS_PER_CYCLE), p->retire);
     if (variant != IDEAL_MEMORY) {
         struct access access = step->store;
         access.is_contested |= step->load.is_contested && !step->op->is_locked;
@@ -377,10 +390,11 @@ INLINE void run_step(struct pipeline *p, enum variant variant, const struct step
     line->dispatch += width;
 
     double *counts = line->rows[op->row].of;
-    counts[variant == AS_IS         ? RETIRE_CYCLES
-           : variant == SHARED_CORE ? SMT_CONTENTION
-                                    : GAIN_BRANCHES + variant - IDEAL_BRANCHES] +=
-        (double)(p->retire - before) / TICKS_PER_CYCLE;
+    if (line->dispatched <= p->compared)
+        counts[variant == AS_IS         ? RETIRE_CYCLES
+               : variant == SHARED_CORE ? SMT_CONTENTION
+                                        : GAIN_BRANCHES + variant - IDEAL_BRANCHES] +=
+            (double)(p->retire - before) / TICKS_PER_CYCLE;
     if (variant == AS_IS)
         counts[op->slots > 2 ? HEAVY_OPERATIONS : LIGHT_OPERATIONS] +=
             (double)width / TICKS_PER_CYCLE;
@@ -397,6 +411,12 @@ INLINE void run_pass(struct pipeline *p, enum variant variant, const struct step
                      (struct blame){steps[count - 1].op->row, DEPENDENCY_CHAIN});
 }
 
+/* A gain is a difference over the same steps, so a part of the burst is enough for it. */
+static size_t compared_steps(size_t count)
+{
+    return MAX(count / 4, MIN(count, LEAST_COMPARED_STEPS));
+}
+
 /* Two copies of the loop: one that keeps the books, and one for the rest. */
 static void run(const struct core *core, double share, enum variant variant,
                 const struct step *steps, size_t count, struct counts *rows)
@@ -404,10 +424,11 @@ static void run(const struct core *core, double share, enum variant variant,
     g_autofree struct pipeline *p = g_new0(struct pipeline, 1);
     p->line.rows = rows;
     p->costs = costs_of(core, share);
+    p->compared = compared_steps(count);
     if (variant == AS_IS)
         run_pass(p, AS_IS, steps, count);
     else
-        run_pass(p, variant, steps, count);
+        run_pass(p, variant, steps, p->compared);
 }
 
 void pipeline_run(const struct core *core, double core_share, const struct step *steps,
@@ -418,7 +439,9 @@ void pipeline_run(const struct core *core, double core_share, const struct step 
         if (variant != SHARED_CORE || is_shared)
             run(core, variant == SHARED_CORE ? core_share : 1, variant, steps, count, rows);
     for (struct counts *row = rows; row < rows + row_count; row++) {
-        row->of[SMT_CONTENTION] -= is_shared ? row->of[RETIRE_CYCLES] : 0;
+        if (is_shared)
+            row->of[SMT_CONTENTION] =
+                (row->of[SMT_CONTENTION] - row->of[RETIRE_CYCLES]) * count / compared_steps(count);
         for (int gain = GAIN_BRANCHES; gain <= GAIN_EXECUTION; gain++)
             row->of[gain] = row->of[RETIRE_CYCLES] - row->of[gain];
     }

@@ -187,8 +187,8 @@ static double cold_miss_rate(struct simulator *simulator, int tid, struct footpr
     *past = (struct footprint){tid, kept * past->quarter + now.quarter,
                                kept * past->half + now.half, kept * past->all + now.all};
     double scale = (now.all + 1) / (past->all + 1);
-    return hierarchy_cold_miss_rate(&simulator->hierarchy, past->quarter * scale,
-                                    past->half * scale, now.all);
+    return reach_miss_rate(&simulator->hierarchy.reach, past->quarter * scale, past->half * scale,
+                           now.all);
 }
 
 static uint32_t add_row(struct simulator *simulator, struct code_site site)
