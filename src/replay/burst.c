@@ -133,6 +133,6 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox,
 
     progress_watch(progress, burst->tid, memory_fd, &sandbox->channel->request);
     enum burst_outcome outcome = pause_and_run(burst, sandbox, memory_fd, error);
-    progress_end_watch(progress, outcome == BURST_TAKEN);
+    progress_end_watch(progress);
     return outcome;
 }

@@ -8,7 +8,7 @@ enum { LEAST_BURSTS = 3 };
 
 /* Relative standard deviations: what stays of a measured rate however many bursts there are, what
  * one burst alone has, and what the model's own rate has. docs/figures.md has the evidence. */
-#define METHOD_ERROR 0.07
+#define METHOD_ERROR 0.06
 #define BURST_ERROR 0.3
 #define MODEL_ERROR 0.3
 
@@ -17,43 +17,91 @@ enum { LEAST_BURSTS = 3 };
 
 #define LEAST_USABLE_SHARE 0.1
 
-static double modelled_rate(const struct burst_tally *burst)
+#define FOR_EACH_BURST(burst, bursts)                                                              \
+    for (const struct burst_tally *burst = (const struct burst_tally *)(bursts)->data;             \
+         burst < (const struct burst_tally *)(bursts)->data + (bursts)->len; burst++)
+
+/* A watch times the kernel's work for the thread too. This is that time over the user time; the
+ * one added stands for the sample in user code for which the thread was picked. */
+static double kernel_excess(const struct watch *watch)
 {
-    return burst->sum.of[INSTRUCTIONS] / burst->sum.of[CYCLES] * burst->hertz;
+    return (watch->ticks + 1.0) / (watch->user_ticks + 1) - 1;
 }
 
-struct pace pace_of_bursts(const GArray *bursts, double user_share)
+/* So few ticks understate a large excess, which all the watches together can tell. */
+static double kernel_factor(const GArray *bursts)
 {
-    const struct burst_tally *first = (const struct burst_tally *)bursts->data,
-                             *end = first + bursts->len;
-    g_autofree double *ratios = g_new(double, bursts->len);
-    unsigned count = 0;
-    for (const struct burst_tally *burst = first; burst < end; burst++)
-        if (!isnan(burst->measured_rate))
-            ratios[count++] = burst->measured_rate / modelled_rate(burst);
-    if (count < LEAST_BURSTS || count < LEAST_USABLE_SHARE * bursts->len)
-        return (struct pace){false, 1, MODEL_ERROR, count};
-
-    double middle = median(ratios, count), weights = 0, sum = 0, squares = 0, squared_weights = 0,
-           all = 0;
-    for (const struct burst_tally *burst = first; burst < end; burst++) {
-        double weight = burst->sum.of[INSTRUCTIONS];
-        all += weight;
-        if (isnan(burst->measured_rate))
-            continue;
-        double ratio = CLAMP(burst->measured_rate / modelled_rate(burst), middle / FARTHEST,
-                             middle * FARTHEST);
-        weights += weight;
-        squared_weights += weight * weight;
-        sum += weight * ratio;
-        squares += weight * ratio * ratio;
+    double ticks = 0, user_ticks = 0, excess = 0;
+    FOR_EACH_BURST (burst, bursts) {
+        ticks += burst->watch.ticks;
+        user_ticks += burst->watch.user_ticks;
+        excess += kernel_excess(&burst->watch) / bursts->len;
     }
-    double mean = sum / weights, effective = weights * weights / squared_weights;
-    double spread =
-        (squares / weights - mean * mean) / (mean * mean) + BURST_ERROR * BURST_ERROR / effective;
+    return excess && user_ticks ? MAX(1, (ticks / user_ticks - 1) / excess) : 1;
+}
+
+static double burst_ratio(const struct burst_tally *burst, const struct pace *run)
+{
+    double modelled = burst->sum.of[INSTRUCTIONS] / burst->sum.of[CYCLES] * burst->hertz;
+    return burst->watch.rate * (1 + run->kernel_factor * kernel_excess(&burst->watch)) / modelled;
+}
+
+struct mean {
+    double weights, squared_weights, sum, squares;
+};
+
+static void add_burst(struct mean *mean, const struct burst_tally *burst, const struct pace *run,
+                      double weight)
+{
+    double ratio = burst_ratio(burst, run);
+    if (isnan(ratio))
+        return;
+    ratio = CLAMP(ratio, run->median / FARTHEST, run->median * FARTHEST);
+    mean->weights += weight;
+    mean->squared_weights += weight * weight;
+    mean->sum += weight * ratio;
+    mean->squares += weight * ratio * ratio;
+}
+
+static double relative_variance(const struct mean *mean)
+{
+    double effective = mean->weights * mean->weights / mean->squared_weights;
+    double spread = MAX(0, mean->squares * mean->weights / (mean->sum * mean->sum) - 1);
+    return (spread + BURST_ERROR * BURST_ERROR / effective) / effective;
+}
+
+struct pace pace_of_bursts(const GArray *bursts)
+{
+    struct pace pace = {false, 1, MODEL_ERROR, .kernel_factor = kernel_factor(bursts)};
+    g_autofree double *ratios = g_new(double, bursts->len);
+    FOR_EACH_BURST (burst, bursts)
+        if (!isnan(burst->watch.rate))
+            ratios[pace.usable_bursts++] = burst_ratio(burst, &pace);
+    if (pace.usable_bursts < MAX(LEAST_BURSTS, LEAST_USABLE_SHARE * bursts->len))
+        return pace;
+
+    pace.median = median(ratios, pace.usable_bursts);
+    struct mean mean = {0};
+    double all = 0;
+    FOR_EACH_BURST (burst, bursts) {
+        add_burst(&mean, burst, &pace, burst->sum.of[INSTRUCTIONS]);
+        all += burst->sum.of[INSTRUCTIONS];
+    }
     /* The bursts without a rate may not be like the others. */
-    double unseen = (1 - weights / all) * MODEL_ERROR / 2;
-    return (struct pace){true, mean / user_share,
-                         sqrt(spread / effective + unseen * unseen + METHOD_ERROR * METHOD_ERROR),
-                         count};
+    double unseen = (1 - mean.weights / all) * MODEL_ERROR / 2;
+    pace.is_measured = true;
+    pace.ratio = mean.sum / mean.weights;
+    pace.error = sqrt(relative_variance(&mean) + unseen * unseen + METHOD_ERROR * METHOD_ERROR);
+    return pace;
+}
+
+struct pace pace_in_function(const GArray *bursts, const struct pace *run, uint32_t function)
+{
+    struct mean mean = {0};
+    FOR_EACH_BURST (burst, bursts)
+        if (run->median && burst->main_function == function)
+            add_burst(&mean, burst, run, burst->sum.of[INSTRUCTIONS]);
+    if (!mean.weights)
+        return (struct pace){false, 1, INFINITY};
+    return (struct pace){true, mean.sum / mean.weights, sqrt(relative_variance(&mean))};
 }

@@ -9,7 +9,10 @@ struct pace {
     double ratio; /* the real instruction rate over the model's; 1 if it is not measured */
     double error; /* of the ratio, as a relative standard deviation */
     unsigned usable_bursts;
+    double kernel_factor, median; /* what burst_ratio() needs, for pace_in_function() */
 };
 
-/** From the bursts' measured rates, whose CPU time was @user_share in user mode. */
-struct pace pace_of_bursts(const GArray *bursts, double user_share);
+struct pace pace_of_bursts(const GArray *bursts);
+
+/** The same from only the bursts that @function dominated, with the error of their spread alone. */
+struct pace pace_in_function(const GArray *bursts, const struct pace *run, uint32_t function);

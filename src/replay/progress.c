@@ -9,8 +9,10 @@
 #include <math.h>
 
 enum {
-    READING_GAP_US = 1400,
+    READING_GAP_NS = 1400000,
+    MOST_NAPS = 12,
     TIMER_PERIOD_NS = 900000,
+    TICK_DELAY_NS = 40000,
     LEAST_INTERVAL_NS = 300000,
     LARGEST_STEP = 1 << 28
 };
@@ -82,6 +84,15 @@ static int64_t cpu_time_ns(const struct progress *progress)
     return kernel->read(progress->timer, &ns, sizeof ns) == sizeof ns ? ns : 0;
 }
 
+/* On a crowded machine the thread has only a part of the time that we sleep. */
+static void let_run(const struct progress *progress, int64_t until_ns)
+{
+    int64_t left;
+    for (int naps = 0; naps < MOST_NAPS && (left = until_ns - cpu_time_ns(progress)) > 100000;
+         naps++)
+        g_usleep(left / 1000);
+}
+
 static void read_pages(struct progress *progress, const struct hot_pages *hot, int memory_fd,
                        unsigned reading)
 {
@@ -131,7 +142,7 @@ void progress_watch(struct progress *progress, int tid, int memory_fd,
         *hot = (struct hot_pages){tid};
     for (unsigned reading = 0; reading < READINGS; reading++) {
         if (reading)
-            g_usleep(READING_GAP_US);
+            let_run(progress, progress->reading_ns[reading - 1] + READING_GAP_NS);
         read_pages(progress, hot, memory_fd, reading);
     }
     choose_words(progress, hot, request);
@@ -161,19 +172,17 @@ static unsigned read_samples(struct progress *progress, struct series *registers
     return count;
 }
 
-void progress_end_watch(struct progress *progress, bool is_used)
+void progress_end_watch(struct progress *progress)
 {
+    progress->ticks = progress->user_ticks = 0;
     for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
         progress->register_per_ns[i] = NAN;
     if (progress->timer < 0)
         return;
     struct series series[GENERAL_REGISTERS] = {0};
-    unsigned samples = read_samples(progress, series);
-    if (is_used) {
-        progress->user_periods += samples;
-        progress->timer_periods += MAX(
-            samples, floor((double)(progress->reading_ns[READINGS - 1] - 40000) / TIMER_PERIOD_NS));
-    }
+    progress->user_ticks = read_samples(progress, series);
+    progress->ticks = MAX(progress->user_ticks,
+                          (progress->reading_ns[READINGS - 1] - TICK_DELAY_NS) / TIMER_PERIOD_NS);
     for (unsigned i = 0; i < GENERAL_REGISTERS && series[i].count >= 3; i++) {
         unsigned last = series[i].count - 1;
         progress->register_per_ns[i] = steady_slope(&series[i], 0, last, last, REGISTER_SPREAD);
@@ -199,7 +208,7 @@ static double units_per_instruction(const struct series *series)
                                                : NAN;
 }
 
-double progress_rate(const struct progress *progress, const struct channel *channel)
+struct watch progress_result(const struct progress *progress, const struct channel *channel)
 {
     const struct burst_result *result = &channel->result;
     unsigned words = channel->request.watched_count, count = 0;
@@ -218,12 +227,8 @@ double progress_rate(const struct progress *progress, const struct channel *chan
         if (rate > 0)
             rates[count++] = rate;
     }
-    return count ? median(rates, count) : NAN;
-}
-
-double progress_user_share(const struct progress *progress)
-{
-    return progress->user_periods ? progress->user_periods / progress->timer_periods : 1;
+    return (struct watch){count ? median(rates, count) : NAN, progress->ticks,
+                          progress->user_ticks};
 }
 
 void progress_learn(struct progress *progress, int tid, const GArray *pages)

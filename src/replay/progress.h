@@ -22,8 +22,12 @@ struct progress {
     uint32_t words[READINGS][WATCHED_PAGES][PAGE_WORDS];
     double watched_per_ns[MAX_WATCHED];
     double register_per_ns[GENERAL_REGISTERS]; /* NAN for one that did not move steadily */
+    unsigned ticks, user_ticks;
+};
 
-    double timer_periods, user_periods; /* over all watches */
+struct watch {
+    double rate; /* instructions per second of CPU time, or NAN if nothing kept step */
+    unsigned ticks, user_ticks; /* of a timer: in all that time, and in user code */
 };
 
 void progress_init(struct progress *progress);
@@ -33,14 +37,10 @@ void progress_init(struct progress *progress);
 void progress_watch(struct progress *progress, int tid, int memory_fd,
                     struct burst_request *request);
 
-/** Ends the watch. @is_used: a burst followed it. */
-void progress_end_watch(struct progress *progress, bool is_used);
+void progress_end_watch(struct progress *progress);
 
-/** Instructions per second of CPU time during the watch, or NAN if nothing kept step. */
-double progress_rate(const struct progress *progress, const struct channel *channel);
-
-/** The part of the watched CPU time that was spent in user mode. */
-double progress_user_share(const struct progress *progress);
+/** What the last watch found, given the burst that followed it. */
+struct watch progress_result(const struct progress *progress, const struct channel *channel);
 
 /** Takes the pages (uint64_t) in which a burst found likely counters, for the thread's next watch.
  */

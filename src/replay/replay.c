@@ -154,11 +154,11 @@ static void model_burst(struct replay *replay, const struct burst *burst, uint32
     if (!counts)
         return;
     progress_learn(&replay->progress, burst->tid, counts->written_pages);
-    double rate = progress_rate(&replay->progress, channel);
-    if (rate > replay->core.width * 1.5 * channel->result.hertz)
-        rate = NAN;
+    struct watch watch = progress_result(&replay->progress, channel);
+    if (watch.rate > replay->core.width * 1.5 * channel->result.hertz)
+        watch.rate = NAN;
     tally_add(&replay->tally, counts, thread, cycles,
-              (struct burst_tally){burst->from_ns, channel->result.hertz, rate});
+              (struct burst_tally){burst->from_ns, channel->result.hertz, watch});
 }
 
 /* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short
@@ -276,8 +276,6 @@ void replay_finish(struct replay *replay)
                      "Give it more work: a second or more of CPU time.");
     if (!has_bursts)
         return;
-    publish(&replay->tally, &replay->core,
-            pace_of_bursts(replay->tally.bursts, progress_user_share(&replay->progress)),
-            replay->session);
+    publish(&replay->tally, &replay->core, pace_of_bursts(replay->tally.bursts), replay->session);
     note_shared_line(replay, profile);
 }

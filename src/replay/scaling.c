@@ -34,6 +34,15 @@ static double relative_pace(const struct function_tally *function, const struct 
     return pow(ratio, FUNCTION_VARIANCE / (FUNCTION_VARIANCE + noise));
 }
 
+/* Bursts that ran little else measure the function's own pace. Believe them likewise. */
+static double own_pace(const struct tally *tally, const struct pace *run, uint32_t function,
+                       double otherwise)
+{
+    struct pace own = pace_in_function(tally->bursts, run, function);
+    return otherwise * pow(own.ratio / otherwise,
+                           FUNCTION_VARIANCE / (FUNCTION_VARIANCE + own.error * own.error));
+}
+
 static struct amount *time_by_function(const struct profile *profile)
 {
     struct amount *times = g_new0(struct amount, profile->functions->len);
@@ -70,10 +79,14 @@ struct scaling *scalings_create(const struct tally *tally, const struct profile 
                         function->sum.of[CYCLES];
         expected += scalings[i].seconds * run->sum.of[INSTRUCTIONS] / run->sum.of[CYCLES];
     }
-    for (unsigned i = 1; i < count; i++)
-        if (scalings[i].seconds)
-            scale(&scalings[i], &TALLY_FUNCTION(tally, i)->sum, scalings[i].seconds * hertz,
-                  pace.is_measured ? pace.ratio * paces[i] * expected / instructions : 1);
+    for (unsigned i = 1; i < count; i++) {
+        const struct function_tally *function = TALLY_FUNCTION(tally, i);
+        if (!scalings[i].seconds)
+            continue;
+        double prior = pace.ratio * paces[i] * expected / instructions;
+        scale(&scalings[i], &function->sum, scalings[i].seconds * hertz,
+              pace.is_measured ? own_pace(tally, &pace, function->function, prior) : 1);
+    }
     scalings[0].seconds = profile->user_seconds;
     scale(&scalings[0], &run->sum, profile->user_seconds * hertz, pace.ratio);
     return scalings;

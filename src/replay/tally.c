@@ -4,6 +4,7 @@ enum { MAX_PARTS = 16000 };
 
 /* The least part of a burst that earns an instruction or a thread an entry of its own. */
 #define LEAST_SHARE 0.001
+#define MAIN_SHARE 0.6
 
 void counts_add(struct counts *sum, const struct counts *counts, double scale)
 {
@@ -87,6 +88,8 @@ void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t 
             TALLY_FUNCTION(tally, g_array_index(reached, uint32_t, i));
         if (function->in_burst.of[CYCLES] >= LEAST_SHARE * cycles)
             add_part(&tally->threads, function->function, thread, &function->in_burst, 1);
+        if (function->in_burst.of[CYCLES] > MAIN_SHARE * cycles)
+            burst.main_function = function->function;
         close_burst(function);
     }
     counts_add(&burst.sum, &counts->total, scale);

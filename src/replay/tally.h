@@ -4,6 +4,7 @@
 
 #include "base/index.h"
 #include "replay/model/simulator.h"
+#include "replay/progress.h"
 
 enum { SHARES = GAIN_EXECUTION + 1 }; /* the counters whose spread is kept */
 
@@ -26,7 +27,8 @@ struct part_tally {
 struct burst_tally {
     int64_t when_ns;
     double hertz;
-    double measured_rate; /* instructions per second, or NAN */
+    struct watch watch;
+    uint32_t main_function; /* the one with most of its cycles, or 0 if none has */
     struct counts sum;
 };
 
@@ -43,7 +45,8 @@ struct tally {
 void tally_init(struct tally *tally);
 void tally_deinit(struct tally *tally);
 
-/** Adds a burst that stands for @cycles of the profile's @thread. @burst has all but its sum. */
+/** Adds a burst that stands for @cycles of the profile's @thread. @burst has its time, clock and
+ * watch. */
 void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t thread,
                double cycles, struct burst_tally burst);
 
