@@ -111,7 +111,8 @@ uint32_t analysis_cycles(const struct analysis *analysis);
 /** Whether the event @name, to judge by its name, counts cycles in which something stalled. */
 bool event_counts_stall_cycles(const char *name);
 
-/** How to count the tree down to @level with perf, as a phrase that the analysis owns. */
+/** How to count the tree down to @level with perf, or the tool that was read, as a phrase that the
+ * analysis owns. */
 const char *analysis_perf_command(const struct analysis *analysis, unsigned level);
 
 /** The row's stall episodes, as an array of struct episodes that the caller frees. */

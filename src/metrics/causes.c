@@ -83,7 +83,7 @@ static void collect_row(const struct analysis *analysis, GArray *causes, const s
     for (unsigned i = 0; i < roots->len; i++)
         if (standing_of(roots->pdata[i]) == STANDING_STALL ||
             (largest > 0 && share_of(row, roots->pdata[i]) == largest))
-            collect(causes, row, roots->pdata[i], SIZEABLE * row_analysed_share(analysis, row));
+            collect(causes, row, roots->pdata[i], sizeable_share(analysis, row));
 }
 
 static double worth(const struct cause *cause)
@@ -144,7 +144,8 @@ static void report_cause(struct analysis *analysis, const struct cause *cause)
     const struct glossary_entry *entry = metric_glossary(metric);
     const char *why = inherited_text(metric, offsetof(struct glossary_entry, cause));
     const char *advice = inherited_text(metric, offsetof(struct glossary_entry, advice));
-    g_autoptr(GString) text = g_string_new(of_run && where ? "Many functions, led by " : "");
+    g_autoptr(GString) text =
+        g_string_new(of_run && where ? "Spread over many functions, most of all " : "");
     g_string_append(text, where ? where : metric_title(metric));
     if (metric->pmu)
         g_string_append_printf(text, " on %s", metric->pmu);

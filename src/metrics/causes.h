@@ -23,6 +23,9 @@ const struct metric *telling_child(const struct row *row, const struct metric *n
 /** The function with the most time in @metric; NULL if none has any. */
 const struct row *largest_function(const struct analysis *analysis, const struct metric *metric);
 
+/** From what share of @row's time a cause is sizeable. Code that was only timed does not count
+ * against it, but slots of an unknown kind do. */
+double sizeable_share(const struct analysis *analysis, const struct row *row);
 /** The share of the run's time that is kernel time without causes. */
 double kernel_share(const struct analysis *analysis);
 /** The time off the processor, less what is known to have been spent queueing for one. */

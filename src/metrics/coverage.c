@@ -102,6 +102,18 @@ static void check_run_queue(struct analysis *analysis)
                     quantity_seconds(queued).text);
 }
 
+static bool is_from(const struct analysis *analysis, const char *tool)
+{
+    return analysis->profile->engine && strcasestr(analysis->profile->engine, tool);
+}
+
+static const char *how_to_get_cpu_time(const struct analysis *analysis)
+{
+    return is_from(analysis, "vtune")    ? "Export a VTune report that has CPU Time"
+           : is_from(analysis, "toplev") ? "whystall run -- COMMAND measures it"
+                                         : "Count task-clock too";
+}
+
 static void check_time_source(struct analysis *analysis)
 {
 
@@ -112,7 +124,8 @@ static void check_time_source(struct analysis *analysis)
         warning_add(analysis, "seconds",
                     "The file has no CPU time, so seconds are shares of the elapsed time: too few "
                     "if several threads ran, "
-                    "too many if the program waited. Count task-clock too.");
+                    "too many if the program waited. %s.",
+                    how_to_get_cpu_time(analysis));
     else if (counts_whole_cpus(analysis))
         warning_add(
             analysis, "seconds",
@@ -121,9 +134,9 @@ static void check_time_source(struct analysis *analysis)
                 ? ", so the seconds are too many unless every CPU was busy"
                 : ", and the file does not say how long that was, so there are no seconds");
     else if (!analysis->time_source)
-        warning_add(
-            analysis, "seconds",
-            "The file has no CPU time, so there are shares but no seconds. Count task-clock too.");
+        warning_add(analysis, "seconds",
+                    "The file has no CPU time, so there are shares but no seconds. %s.",
+                    how_to_get_cpu_time(analysis));
 }
 
 /* The sum of @node's children's values; NAN if one is unknown and @all are needed. */
@@ -210,6 +223,10 @@ static void explain_stalled_cycles(struct analysis *analysis)
 
 const char *analysis_perf_command(const struct analysis *analysis, unsigned level)
 {
+    if (is_from(analysis, "vtune"))
+        return "vtune -collect uarch-exploration -- COMMAND";
+    if (is_from(analysis, "toplev"))
+        return analysis_text(analysis, "toplev -l%u -v -- COMMAND", level);
     const struct model *model = analysis->model;
     const char *vendor = model_setting(model->parts ? model->parts->pdata[0] : model, "vendor");
     bool amd = g_strcmp0(vendor, "amd") == 0, known = vendor && !g_str_equal(vendor, "generic");

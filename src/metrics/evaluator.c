@@ -182,7 +182,7 @@ struct evaluator *evaluator_create(const struct model *model, GHashTable *facts)
                                     g_new(struct evaluator_private, 1)};
     *evaluator->private = (struct evaluator_private){
         .facts = g_new(double, model->private->facts->len),
-        .outcomes = g_new(struct outcome, definitions),
+        .outcomes = g_new0(struct outcome, definitions),
         .done = g_new(bool, definitions + 1),
         .positions = g_new0(unsigned, operand_count(model)),
     };

@@ -89,6 +89,11 @@ static void offer_without_causes(struct analysis *analysis)
     headline_offer(analysis, "These counts do not say why the processor stalled.");
 }
 
+double sizeable_share(const struct analysis *analysis, const struct row *row)
+{
+    return SIZEABLE * (is_imported(analysis) ? 1 : row_analysed_share(analysis, row));
+}
+
 double kernel_share(const struct analysis *analysis)
 {
     return known_or_zero(analysis->total.kernel_seconds / analysis->total.seconds);
@@ -119,9 +124,12 @@ void waiting_headline(struct analysis *analysis, bool usable)
         return;
     g_autofree char *of_processor = g_steal_pointer(&analysis->headline);
     bool may_have_queued = isnan(profile_number(analysis->profile, FACT_RUN_QUEUE));
+    if (usable && g_ascii_islower(of_processor[1]))
+        *of_processor = g_ascii_tolower(*of_processor);
     headline_offer(analysis, "The program was mostly %s, not stalled: it waited for %s.%s%s",
                    may_have_queued ? "off the processor" : "blocked or asleep",
-                   waiting_text(analysis), usable ? " " : "", usable ? of_processor : "");
+                   waiting_text(analysis), usable ? " On the processor, " : "",
+                   usable ? of_processor : "");
 }
 
 void causes_headline(struct analysis *analysis)
@@ -132,7 +140,7 @@ void causes_headline(struct analysis *analysis)
     const struct metric *other = largest(analysis, STANDING_NO_REMEDY), *chosen = stall;
     if (share_of(total, work) > WORK_OUTWEIGHS * share_of(total, stall))
         chosen = work;
-    if (share_of(total, stall) < SIZEABLE * row_analysed_share(analysis, total) &&
+    if (share_of(total, stall) < sizeable_share(analysis, total) &&
         share_of(total, other) > share_of(total, chosen))
         chosen = other;
     if (share_of(total, chosen) < SIZEABLE && !analysis->private->functions_have_trees)

@@ -58,6 +58,18 @@ char *report_command(const struct profile *profile)
     return g_string_free(line, false);
 }
 
+/* Whether the run has a result that was @computed from counts, or else one that was not. */
+static bool has_result(const struct analysis *analysis, bool computed)
+{
+    for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
+        const struct result *result =
+            row_result(&analysis->total, MODEL_METRIC(analysis->model, i));
+        if (!isnan(result->value) && (result->formula != NULL) == computed)
+            return true;
+    }
+    return false;
+}
+
 /* Which numbers are measured, modelled or reported. */
 static char *describe_method(const struct report *report)
 {
@@ -73,13 +85,8 @@ static char *describe_method(const struct report *report)
         return g_strdup("times are measured, causes are not known");
     if (!profile_is_import(profile))
         return g_strdup("measured with counters");
-    bool measured = false, reported = false;
-    const struct model *model = report->analysis->model;
-    for (unsigned i = 0; i < model->metrics->len; i++) {
-        const struct result *result = row_result(&report->analysis->total, MODEL_METRIC(model, i));
-        measured |= !isnan(result->value) && result->formula;
-        reported |= !isnan(result->value) && !result->formula;
-    }
+    bool measured = has_result(report->analysis, true),
+         reported = has_result(report->analysis, false);
     return g_strdup_printf("read from %s%s", engine,
                            measured && reported
                                ? "; metrics computed from its counts, or as reported"
@@ -94,6 +101,9 @@ char *report_method(const struct report *report)
     const char *machine = profile_fact(profile, "cpu");
     if (!machine && g_strcmp0(profile->engine, "replay") != 0)
         machine = model_setting(report->analysis->model, "title");
+    /* Where nothing was counted, the model only lends its names. */
+    if (profile_fact(profile, "model_assumed") && !has_result(report->analysis, true))
+        machine = NULL;
     GString *line = g_string_new(machine ? machine : profile->core);
     if (machine && profile->core)
         g_string_append_printf(line, " (%s)", profile->core);

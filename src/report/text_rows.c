@@ -131,7 +131,8 @@ static void add_rest(struct layout *layout, unsigned shown)
         seconds += ((const struct row *)rows->pdata[i])->seconds;
         weight += ((const struct row *)rows->pdata[i])->weight;
     }
-    if (shown == rows->len || (weight == 0 && seconds == 0))
+    if (shown == rows->len ||
+        (weight < LEAST_WEIGHT && !isnan(seconds) && !figure_shows(seconds, layout->whole)))
         return;
     grid_row(layout->grid, STYLE_DIM);
     grid_format(layout->grid, "%s more (--all)", quantity_number(rows->len - shown).text);

@@ -225,7 +225,8 @@ void text_tree(const struct report *report, const struct row *row, const char *t
     const struct metric *first = NULL;
     unsigned known = 0;
     for (unsigned i = 0; i < model->metrics->len; i++)
-        if (MODEL_METRIC(model, i)->level && is_known(row, MODEL_METRIC(model, i)) && !known++)
+        if (MODEL_METRIC(model, i)->level &&
+            !isnan(row_result(row, MODEL_METRIC(model, i))->value) && !known++)
             first = MODEL_METRIC(model, i);
     if (!first)
         return;
@@ -265,7 +266,9 @@ static void write_info_table(const struct report *report, const struct row *row,
     for (unsigned i = 0; i < model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(model, i);
         const struct result *result = row_result(row, metric);
-        if (metric->role != METRIC_INFO || isnan(result->value) ||
+        bool repeats_ipc =
+            g_str_equal(metric_plain_id(metric), "cpi") && result->formula && !report->view.all;
+        if (metric->role != METRIC_INFO || isnan(result->value) || repeats_ipc ||
             (++known > MOST_INFO_METRICS && !report->view.all))
             continue;
         grid_row(grid, result->impossible ? STYLE_RED : STYLE_PLAIN);

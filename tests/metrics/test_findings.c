@@ -117,7 +117,7 @@ TEST(waiting_outranks_stalls_when_it_is_most_of_the_run)
     run.profile->waiting_seconds = 4.5;
     analyse();
     assert_contains(run.analysis->headline, "waited for 4.5 s of 5.0 s");
-    assert_contains(run.analysis->headline, "Waiting for memory costs 0.40 s");
+    assert_contains(run.analysis->headline, "On the processor, waiting for memory costs 0.40 s");
     assert_string_equal(finding_at(0)->id, "waiting");
 }
 

@@ -111,7 +111,8 @@ static struct profile *random_profile(const struct model *model, unsigned seed)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     struct profile *profile = profile_create();
-    uint32_t counted = seed % 2 ? UINT32_MAX : g_rand_int(random) | g_rand_int(random);
+    uint32_t counted = g_rand_int(random);
+    counted |= seed % 2 ? UINT32_MAX : g_rand_int(random);
     for (int i = 0; i < 3; i++)
         profile_interval(profile, i, i + 1);
     for (int i = g_rand_int_range(random, 1, 30); i > 0; i--) {

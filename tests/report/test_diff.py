@@ -48,8 +48,16 @@ class Diff(harness.Case):
         self.assertFalse(self.json("diff", old, self.write("new", program(1.3)))["changed"])
         self.assertTrue(self.json("diff", old, self.write("new", program(2)))["slower"])
 
+    def test_queueing_on_a_busy_machine_is_no_change(self):
+        calm = self.write("calm", program())
+        slow = "UPDATE summary SET wall_seconds = wall_seconds + 9, waiting_seconds = 9.5;"
+        busy = self.write("busy", program(), slow, run_queue_seconds=9)
+        self.assertFalse(self.json("diff", calm, busy)["changed"])
+        self.assertTrue(self.json("diff", calm, self.write("asleep", program(), slow))["changed"])
+
     def test_a_shift_of_shares_counts_where_the_time_alone_would_not(self):
-        diff = self.json("diff", self.write("old", program()), self.write("new", program(wrong=1.8)))
+        diff = self.json("diff", self.write("old", program()),
+                         self.write("new", program(wrong=1.8)))
         self.assertEqual(diff["times"]["cpu_seconds"]["verdict"], "noise")
         self.assertEqual(diff["metrics"]["bad_speculation"]["verdict"], "more")
         self.assertTrue(diff["slower"])
@@ -89,7 +97,8 @@ class Diff(harness.Case):
         old = self.write("old", program(), "UPDATE summary SET core = 'zen4'", pipeline_version=1)
         cases = [("", {}, "same --engine", None),
                  ("UPDATE summary SET core = 'zen4'", {"pipeline_version": 2}, "versions", None),
-                 ("UPDATE summary SET core = 'zen5'", {"pipeline_version": 1}, "processors", "less"),
+                 ("UPDATE summary SET core = 'zen5'", {"pipeline_version": 1}, "processors",
+                  "less"),
                  ("UPDATE summary SET model = NULL", {}, "Only the old run has causes", None)]
         for sql, facts, words, verdict in cases:
             with self.subTest(words):

@@ -12,8 +12,8 @@ import harness
 import profiles
 from profiles import Function
 
-NASTY = ["=cmd|' /C calc'!A0", "<script>alert(\"x\")</script>", "red\x1b[31m\x07\x9b\u202e", "a,b;c\nd",
-         "%s%n", "漢字" * 60]
+NASTY = ["=cmd|' /C calc'!A0", "<script>alert(\"x\")</script>", "red\x1b[31m\x07\x9b\u202e",
+         "a,b;c\nd", "%s%n", "漢字" * 60]
 
 
 def columns(line):
@@ -80,7 +80,8 @@ class Reports(harness.Case):
         for name, seconds in times.items():
             self.assertAlmostEqual(report[f"{name}_seconds"], seconds)
         keys = ("name", "count", "counted_fraction", "samples", "period")
-        self.assertEqual([report["events"][0][key] for key in keys], ["cpu-clock", 5e9, 1, 5000, 1e6])
+        self.assertEqual([report["events"][0][key] for key in keys],
+                         ["cpu-clock", 5e9, 1, 5000, 1e6])
         memory = report["metrics"]["memory_bound"]
         self.assertEqual([memory[key] for key in ("unit", "basis", "parent")],
                          ["slots", "measured", "backend_bound"])
