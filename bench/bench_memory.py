@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from common import SOURCE, WHYSTALL, have, print_table, run
+from common import BUILD, WHYSTALL, have, print_table, run
 
 Survey = dict[str, Any]
 Row = list[object]
@@ -42,15 +42,14 @@ def survey_rows() -> tuple[Survey, list[Row]]:
 def plateau_points(survey: Survey) -> list[tuple[str, dict[str, float]]]:
     """A point well inside each cache, and the largest. On a slope between two levels, the latency
     depends on which physical pages a process happens to get."""
-    points = [(level["name"], min(survey["latency"],
-                                  key=lambda point: abs(point["bytes"] - level["bytes"] / 4)))
-              for level in survey["levels"] if level["bytes"]]
-    return [*points, ("DRAM", survey["latency"][-1])]
+    curve: list[dict[str, float]] = survey["latency"]
+    points = [(level["name"], [point for point in curve if point["bytes"] <= inside][-1])
+              for level in survey["levels"] if (inside := (level["bytes"] or 0) / 4) >= 4096]
+    return [*points, ("DRAM", curve[-1])]
 
 
-def latency_rows(survey: Survey, folder: Path) -> list[Row]:
-    chase = folder / "memory_chase"
-    run(["gcc", "-O2", "-o", chase, SOURCE / "bench" / "memory_chase.c"])
+def latency_rows(survey: Survey) -> list[Row]:
+    chase = BUILD / "bench" / "memory_chase"
     cpu = str(min(os.sched_getaffinity(0)))
     keys = {"huge": "ns", "small": "small_page_ns"} if survey["huge_pages"] else {"small": "ns"}
     rows: list[Row] = []
@@ -103,7 +102,7 @@ def main() -> None:
         survey, rows = survey_rows()
         print_table("whystall memory", ["run", "seconds", "limit", "MB", "notes", "goal"], rows)
         if "latency" in parts:
-            latencies = latency_rows(survey, Path(folder))
+            latencies = latency_rows(survey)
             print_table("Latency beside an independent chase, in ns",
                         ["level", "KB", "pages", "whystall", "chase", "ratio", "goal"], latencies)
             rows += latencies

@@ -9,13 +9,13 @@ typedef long long vector16 __attribute__((vector_size(16), may_alias));
 /* Not zeroes, which some processors and memory controllers store by a short cut. */
 #define PATTERN 0x0123456789abcdefLL
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 /* Accesses are volatile, or the compiler would drop the reads and turn the rest into memcpy(). */
 #define LOAD(vector, index) (((const volatile vector *)from)[index])
 #define STORE_PAIR(address, first, second)                                                         \
     (*(volatile __typeof__(first) *)(address) = (first),                                           \
      *((volatile __typeof__(first) *)(address) + 1) = (second))
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 /* Runs @statement for each pair of vectors, at index i, and then @finish. */
 #define DEFINE_KERNEL(name, features, vector, statement, finish)                                   \
     __attribute__((target(features))) UNINSTRUMENTED static void name(char *to, const char *from,  \

@@ -11,15 +11,16 @@
 
 #define ROOMY "/proc/meminfo", "MemAvailable: 16777216 kB"
 #define IN_JOB "/proc/self/cgroup", "0::/batch/job"
-#define JOB "/sys/fs/cgroup/batch/job/"
 
 TEST(the_tightest_cgroup_counts_and_its_page_cache_does_not)
 {
-    GIVEN(ROOMY, IN_JOB, JOB "memory.max", "max", JOB "memory.current", "1000",
-          "/sys/fs/cgroup/batch/memory.max", "900000", "/sys/fs/cgroup/batch/memory.current",
-          "800000", "/sys/fs/cgroup/batch/memory.stat", "anon 1\ninactive_file 300000");
+    GIVEN(ROOMY, IN_JOB, "/sys/fs/cgroup/batch/job/memory.max", "max",
+          "/sys/fs/cgroup/batch/job/memory.current", "1000", "/sys/fs/cgroup/batch/memory.max",
+          "900000", "/sys/fs/cgroup/batch/memory.current", "800000",
+          "/sys/fs/cgroup/batch/memory.stat", "anon 1\ninactive_file 300000");
     assert_int_equal(allowance_bytes(), 400000);
-    GIVEN(ROOMY, IN_JOB, JOB "memory.high", "5000", JOB "memory.current", "7000");
+    GIVEN(ROOMY, IN_JOB, "/sys/fs/cgroup/batch/job/memory.high", "5000",
+          "/sys/fs/cgroup/batch/job/memory.current", "7000");
     assert_int_equal(allowance_bytes(), 0);
 }
 
@@ -45,14 +46,15 @@ TEST(only_the_nodes_of_the_cpuset_count)
 TEST(one_thread_per_core_is_used_within_the_cpu_quota)
 {
     g_setenv("HWLOC_SYNTHETIC", "pack:2 [numa] l3:2(size=33554432) core:2 pu:2", true);
-    GIVEN(IN_JOB, JOB "cpu.max", "max 100000", "/sys/fs/cgroup/cpu.max", NULL);
+    GIVEN(IN_JOB, "/sys/fs/cgroup/batch/job/cpu.max", "max 100000", "/sys/fs/cgroup/cpu.max", NULL);
     g_autoptr(machine) whole = machine_create(NULL);
     assert_int_equal(whole->cores->len, 8);
     assert_int_equal(MACHINE_CORE(whole, 7)->cpu, 14);
     assert_int_equal(MACHINE_CORE(whole, 7)->node, 1);
     assert_int_equal(whole->core_cache_bytes, 32 * MIB);
     assert_int_equal(whole->node_cache_bytes, 64 * MIB);
-    GIVEN(IN_JOB, JOB "cpu.max", "350000 100000", "/sys/fs/cgroup/cpu.max", NULL);
+    GIVEN(IN_JOB, "/sys/fs/cgroup/batch/job/cpu.max", "350000 100000", "/sys/fs/cgroup/cpu.max",
+          NULL);
     g_autoptr(machine) limited = machine_create(NULL);
     assert_int_equal(limited->cores->len, 3);
 }
@@ -96,7 +98,7 @@ TEST(next_to_no_memory_is_refused)
 
 TEST(one_core_a_small_cgroup_and_no_huge_pages_give_a_smaller_run)
 {
-    GIVEN(ROOMY, IN_JOB, JOB "memory.max", "67108864");
+    GIVEN(ROOMY, IN_JOB, "/sys/fs/cgroup/batch/job/memory.max", "67108864");
     cpu_set_t before, one;
     sched_getaffinity(0, sizeof before, &before);
     CPU_ZERO(&one);
