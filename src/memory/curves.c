@@ -4,8 +4,8 @@
 
 /* A plateau rises by less than this over at least a doubling of the size. */
 #define PLATEAU_RISE 1.35
-/* Plateaus closer than this are one cache, seen with and without TLB misses. */
-#define LEVEL_STEP 1.7
+/* Plateaus closer than this are one cache, seen with and without TLB or conflict misses. */
+#define LEVEL_STEP 2.1
 /* From this share of DRAM's latency on, a plateau is DRAM, in part or whole. */
 #define DRAM_SHARE 0.5
 /* A loaded curve that rises by less than this has no knee. */
@@ -24,28 +24,58 @@ static double *without_spikes(const GArray *latency)
     return ns;
 }
 
-static void find_plateaus(const GArray *latency, const double *ns, double below, GArray *levels)
+struct plateau {
+    double ns;
+    unsigned points;
+};
+
+#define PLATEAU(plateaus, index) (&g_array_index(plateaus, struct plateau, index))
+
+/** Of two that are one cache, the first shows it at its best, unless that is only a ledge. */
+static void add_plateau(GArray *plateaus, struct plateau plateau)
 {
-    double previous = 0;
+    struct plateau *previous = plateaus->len ? PLATEAU(plateaus, plateaus->len - 1) : NULL;
+    if (!previous || plateau.ns > LEVEL_STEP * previous->ns)
+        g_array_append_val(plateaus, plateau);
+    else if (plateau.points >= 2 * previous->points)
+        *previous = plateau;
+}
+
+static GArray *find_plateaus(const GArray *latency, const double *ns, double below)
+{
+    GArray *plateaus = g_array_new(false, false, sizeof(struct plateau));
     for (unsigned first = 0, last; first < latency->len; first++) {
         for (last = first; last + 1 < latency->len && ns[last + 1] < PLATEAU_RISE * ns[first];)
             last++;
         if (POINT(latency, last)->bytes < 2 * POINT(latency, first)->bytes)
             continue;
-        struct cache_level level = {.ns = ns[(first + last) / 2]};
-        if (level.ns > LEVEL_STEP * previous && level.ns < below) {
-            g_snprintf(level.name, sizeof level.name, "L%u", levels->len + 1);
-            g_array_append_val(levels, level);
-            previous = level.ns;
-        }
+        if (ns[(first + last) / 2] < below)
+            add_plateau(plateaus, (struct plateau){ns[(first + last) / 2], last - first + 1});
         first = last;
     }
+    return plateaus;
 }
 
-void curve_find_levels(const GArray *latency, double dram_ns, GArray *levels)
+static void drop_narrowest(GArray *plateaus)
+{
+    unsigned narrowest = plateaus->len - 1;
+    for (unsigned i = narrowest; i-- > 1;)
+        if (PLATEAU(plateaus, i)->points < PLATEAU(plateaus, narrowest)->points)
+            narrowest = i;
+    g_array_remove_index(plateaus, narrowest);
+}
+
+void curve_find_levels(const GArray *latency, double dram_ns, unsigned most_caches, GArray *levels)
 {
     g_autofree double *ns = without_spikes(latency);
-    find_plateaus(latency, ns, DRAM_SHARE * dram_ns, levels);
+    g_autoptr(GArray) plateaus = find_plateaus(latency, ns, DRAM_SHARE * dram_ns);
+    while (plateaus->len > most_caches)
+        drop_narrowest(plateaus);
+    for (unsigned i = 0; i < plateaus->len; i++) {
+        struct cache_level cache = {.ns = PLATEAU(plateaus, i)->ns};
+        g_snprintf(cache.name, sizeof cache.name, "L%u", i + 1);
+        g_array_append_val(levels, cache);
+    }
     struct cache_level dram = {"DRAM", NAN, dram_ns};
     g_array_append_val(levels, dram);
 

@@ -3,8 +3,9 @@
 
 #include "memory/survey.h"
 
-/** Appends to @levels the plateaus of @latency, and last DRAM, which takes about @dram_ns. */
-void curve_find_levels(const GArray *latency, double dram_ns, GArray *levels);
+/** Appends to @levels at most @most_caches plateaus of @latency, and last DRAM, which takes about
+ * @dram_ns. */
+void curve_find_levels(const GArray *latency, double dram_ns, unsigned most_caches, GArray *levels);
 
 /** Marks the point of @loaded after which latency climbs steeply. False if it hardly climbs. */
 bool curve_mark_knee(GArray *loaded);

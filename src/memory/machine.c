@@ -101,6 +101,8 @@ struct machine *machine_create(GError **error)
     hwloc_obj_t root = hwloc_get_root_obj(machine->topology);
     machine->core_cache_bytes = last_level_bytes(root, cpu_object(machine, first)->cpuset);
     machine->node_cache_bytes = last_level_bytes(root, node_object(machine, first->node)->cpuset);
+    for (hwloc_obj_t above = cpu_object(machine, first); above; above = above->parent)
+        machine->cache_levels += hwloc_obj_type_is_dcache(above->type) != 0;
     return g_steal_pointer(&machine);
 }
 

@@ -17,7 +17,8 @@ struct machine {
     unsigned all_cores; /* with those that the affinity, cpuset or CPU quota rule out */
     /* The last-level caches that serve the first core, and its whole node; 0 if not known. */
     size_t core_cache_bytes, node_cache_bytes;
-    bool real; /* false for a topology from HWLOC_SYNTHETIC, where nothing is pinned */
+    unsigned cache_levels; /* for data; 0 if not known */
+    bool real;             /* false for a topology from HWLOC_SYNTHETIC, where nothing is pinned */
     struct hwloc_topology *topology;
     struct hwloc_bitmap_s *affinity; /* what the creating thread had */
 };

@@ -10,6 +10,7 @@
 
 /* Keys of the kept file, and facts of a profile. The curve is pairs of "bytes a second:ns". */
 #define PEAK "memory_peak_bytes_per_second"
+#define CORE "memory_core_bytes_per_second"
 #define CURVE "memory_curve"
 
 static double kept_number(GKeyFile *file, const char *key)
@@ -57,6 +58,7 @@ void placement_keep(struct survey *survey)
     g_key_file_set_integer(file, GROUP, "cores", (int)survey->cores);
     g_key_file_set_boolean(file, GROUP, "disturbed", survey->disturbed);
     g_key_file_set_double(file, GROUP, PEAK, survey->peak_bytes_per_second);
+    g_key_file_set_double(file, GROUP, CORE, survey->one_core[ACCESS_READ].bytes_per_second);
     g_key_file_set_string(file, GROUP, CURVE, curve);
     g_autoptr(GError) error = NULL;
     if (!cache_write(CACHE_NAME, file, &error))
@@ -73,6 +75,8 @@ void placement_stamp(struct profile *profile)
     if (isnan(peak))
         return;
     profile_set_number(profile, PEAK, peak);
+    if (!isnan(kept_number(file, CORE)))
+        profile_set_number(profile, CORE, kept_number(file, CORE));
     g_autofree char *curve = g_key_file_get_string(file, GROUP, CURVE, NULL);
     if (curve && *curve)
         profile_set_fact(profile, CURVE, curve);
@@ -103,12 +107,13 @@ static void parse_curve(const char *text, GArray *curve)
 void placement_init(struct placement *placement, const struct profile *profile,
                     double bytes_per_second)
 {
-    double peak = profile_number(profile, PEAK);
+    double peak = profile_number(profile, PEAK), core = profile_number(profile, CORE);
     GArray *curve = g_array_new(false, false, sizeof(struct loaded_point));
     *placement = (struct placement){
         .bytes_per_second =
             bytes_per_second >= 0 && is_plausible(bytes_per_second + 1) ? bytes_per_second : NAN,
         .peak_bytes_per_second = is_plausible(peak) ? peak : NAN,
+        .core_bytes_per_second = is_plausible(core) ? core : NAN,
         .idle_ns = NAN,
         .loaded_ns = NAN,
         .curve = curve,

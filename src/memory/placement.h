@@ -9,13 +9,14 @@
  * of more cores, or an undisturbed one. A note in @survey says if it was not kept, and why. */
 void placement_keep(struct survey *survey);
 
-/** Gives a profile of this machine the facts "memory_peak_bytes_per_second" and "memory_curve", if
- * a survey was kept. */
+/** Gives a profile of this machine the facts "memory_peak_bytes_per_second",
+ * "memory_core_bytes_per_second" and "memory_curve", if a survey was kept. */
 void placement_stamp(struct profile *profile);
 
 /** What is not known is NAN. */
 struct placement {
     double bytes_per_second, peak_bytes_per_second;
+    double core_bytes_per_second; /* what one core can read */
     double idle_ns, loaded_ns;
     bool beyond_curve; /* so the latency is at least loaded_ns */
     GArray *curve;     /* of struct loaded_point; empty if the survey had one core */

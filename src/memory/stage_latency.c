@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { ROUNDS = 3 };
+enum { ROUNDS = 3, USUAL_CACHES = 3 };
 
 /* From this size on, linking a chain takes longer than timing it. */
 #define SLOW_TO_LINK (64 * MIB)
@@ -35,7 +35,10 @@ static void time_size(const struct surveyor *surveyor, size_t bytes, unsigned ro
 {
     if (bytes >= SLOW_TO_LINK && round > 0)
         return;
-    struct chain chain = chain_build(surveyor->chased.data, bytes, 1, 0);
+    /* Each round has pages of its own, since some pages collide in a cache more than others. */
+    size_t offset = round * SLOW_TO_LINK;
+    offset = offset + bytes <= surveyor->chased.bytes ? offset : 0;
+    struct chain chain = chain_build(surveyor->chased.data + offset, bytes, 1, 0);
     chain_settle(&chain, surveyor->effort->settle_seconds);
     for (unsigned i = round; i < (bytes >= SLOW_TO_LINK ? ROUNDS : round + 1); i++)
         times[i] = chain_time(&chain);
@@ -116,6 +119,8 @@ bool stage_latency(struct surveyor *surveyor, GError **error)
     /* Where the curve reaches DRAM, its end is the figure that agrees with the plot. */
     if (surveyor->streams_from_dram)
         dram_ns = g_array_index(survey->latency, struct latency_point, survey->latency->len - 1).ns;
-    curve_find_levels(survey->latency, dram_ns, survey->levels);
+    /* Arm's system cache is often unknown to the kernel. */
+    unsigned most_caches = MAX(surveyor->machine->cache_levels, USUAL_CACHES);
+    curve_find_levels(survey->latency, dram_ns, most_caches, survey->levels);
     return true;
 }

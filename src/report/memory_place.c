@@ -36,7 +36,18 @@ static double traffic_of(const struct analysis *analysis, enum basis *basis_ret)
     return isnan(sum) ? profile_number(profile, TRAFFIC) : sum;
 }
 
-static char *sentence(const struct placement *place, enum basis basis)
+/** One thread can be bound by bandwidth far below the machine's peak. */
+static void add_core_limit(GString *text, const struct placement *place,
+                           const struct profile *profile)
+{
+    double cores = (profile->user_seconds + profile->kernel_seconds) / profile->wall_seconds;
+    double share = place->bytes_per_second / place->core_bytes_per_second;
+    if (cores <= 1.1 && share >= 0.5 && share <= PEAK_TOLERANCE)
+        g_string_append_printf(text, " That is %.0f%% of what one core can read.", 100 * share);
+}
+
+static char *sentence(const struct placement *place, const struct profile *profile,
+                      enum basis basis)
 {
     double rate = place->bytes_per_second, share = rate / place->peak_bytes_per_second;
     int decimals = rate < 0.995e9 ? 2 : rate < 9.95e9 ? 1 : 0;
@@ -56,7 +67,8 @@ static char *sentence(const struct placement *place, enum basis basis)
         g_string_append_printf(text, "; latency there is %s%.1f times idle",
                                place->beyond_curve ? "at least " : "",
                                place->loaded_ns / place->idle_ns);
-    return g_string_free(g_string_append_c(text, '.'), false);
+    add_core_limit(g_string_append_c(text, '.'), place, profile);
+    return g_string_free(text, false);
 }
 
 char *memory_place_text(const struct analysis *analysis, bool all)
@@ -67,7 +79,7 @@ char *memory_place_text(const struct analysis *analysis, bool all)
     double least = all ? 0 : NOTABLE_SHARE * place.peak_bytes_per_second;
     if (isnan(place.peak_bytes_per_second))
         least = profile_is_import(analysis->profile) ? INFINITY : NOTABLE_BYTES_PER_SECOND;
-    return place.bytes_per_second >= least ? sentence(&place, basis) : NULL;
+    return place.bytes_per_second >= least ? sentence(&place, analysis->profile, basis) : NULL;
 }
 
 void memory_place_json(json_object *parent, const struct analysis *analysis)
@@ -83,11 +95,12 @@ void memory_place_json(json_object *parent, const struct analysis *analysis)
     json_add_text(memory, "basis", basis_names[basis]);
     json_add_number(memory, "peak_bytes_per_second", place.peak_bytes_per_second);
     json_add_number(memory, "share_of_peak", share);
+    json_add_number(memory, "core_bytes_per_second", place.core_bytes_per_second);
     json_add_number(memory, "idle_ns", place.idle_ns);
     json_add_number(memory, "loaded_ns", place.loaded_ns);
     json_add_number(memory, "latency_ratio", place.loaded_ns / place.idle_ns);
     json_add_bool(memory, "beyond_curve", place.beyond_curve);
-    g_autofree char *text = sentence(&place, basis);
+    g_autofree char *text = sentence(&place, analysis->profile, basis);
     json_add_text(memory, "text", text);
     memory_json_add_curve(json_add_array(memory, "curve"), place.curve, NULL);
 }

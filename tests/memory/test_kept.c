@@ -59,6 +59,7 @@ static unsigned offer(double peak, unsigned cores, bool disturbed)
     survey->disturbed = disturbed;
     survey->cores = cores;
     survey->peak_bytes_per_second = peak;
+    survey->one_core[ACCESS_READ].bytes_per_second = 8e9;
     const struct loaded_point curve[] = {{1e9, 100}, {10e9, 104}, {20e9, 170}, {22e9, 210}};
     g_array_append_vals(survey->loaded[MIX_READ], curve, cores > 1 ? G_N_ELEMENTS(curve) : 0);
     placement_keep(survey);
@@ -70,6 +71,8 @@ static void check_place(const char *engine, double bytes_per_second, const char 
 {
     g_autoptr(profile) profile = profile_create();
     profile->engine = profile_text(profile, engine);
+    profile->wall_seconds = profile->user_seconds = 1;
+    profile->kernel_seconds = 0;
     profile_set_number(profile, "dram_bytes_per_second", bytes_per_second);
     placement_stamp(profile);
     g_autoptr(analysis) analysis = analysis_create(profile, NULL, NULL);
@@ -87,6 +90,7 @@ TEST(a_profile_is_placed_on_the_kept_curve)
     offer(27e9, 8, false);
     check_place("counters", 21e9, "moves 21 GB/s, 78% of peak; latency there is 1.9 times idle.");
     check_place("replay", 0.5e9, "0.50 GB/s (modelled), 2% of peak; latency there is 1.0 times");
+    check_place("replay", 6e9, "times idle. That is 75% of what one core can read.");
     check_place("replay", 26e9, "96% of peak; latency there is at least 2.1 times idle.");
     check_place("replay", 54e9, "200% of peak, which cannot be");
     check_place("replay", 1e6, NULL);

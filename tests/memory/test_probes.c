@@ -70,7 +70,7 @@ static GArray *levels_up_to(size_t most, size_t spike_at)
         }
     }
     GArray *levels = g_array_new(false, false, sizeof(struct cache_level));
-    curve_find_levels(curve, 100, levels);
+    curve_find_levels(curve, 100, 3, levels);
     return levels;
 }
 
@@ -93,6 +93,24 @@ TEST(a_curve_that_ends_inside_a_cache_does_not_give_its_size)
     g_autoptr(GArray) levels = levels_up_to(8 * MIB, 0);
     assert_int_equal(levels->len, 4);
     assert_true(isnan(g_array_index(levels, struct cache_level, 2).bytes));
+}
+
+TEST(a_ledge_of_conflict_misses_is_no_cache)
+{
+    for (unsigned ledge_ns = 6; ledge_ns <= 10; ledge_ns++) {
+        g_autoptr(GArray) curve = g_array_new(false, false, sizeof(struct latency_point));
+        for (size_t bytes = 4 * KIB; bytes <= 256 * MIB; bytes *= 2) {
+            double ns = bytes <= 32 * KIB ? 1.2 : bytes <= 128 * KIB ? 3.7 : ledge_ns;
+            ns = bytes <= 512 * KIB ? ns : bytes <= 32 * MIB ? 19 : 120;
+            struct latency_point point = {bytes, ns};
+            g_array_append_val(curve, point);
+        }
+        g_autoptr(GArray) levels = g_array_new(false, false, sizeof(struct cache_level));
+        curve_find_levels(curve, 120, 3, levels);
+        const struct cache_level *level = (const struct cache_level *)levels->data;
+        assert_int_equal(levels->len, 4);
+        assert_true(level[1].ns == 3.7 && level[1].bytes == 512 * KIB && level[2].ns == 19);
+    }
 }
 
 /** The index of the knee in a curve of six @ns at even steps, or -1. */
@@ -122,6 +140,7 @@ int main(void)
         cmocka_unit_test(kernels_write_all_of_their_bytes_and_no_more),
         cmocka_unit_test(levels_are_found_despite_a_spike_and_a_tlb_step),
         cmocka_unit_test(a_curve_that_ends_inside_a_cache_does_not_give_its_size),
+        cmocka_unit_test(a_ledge_of_conflict_misses_is_no_cache),
         cmocka_unit_test(the_knee_is_where_latency_takes_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
