@@ -1,7 +1,5 @@
 #include "cli/job.h"
 
-#include "profile/store.h"
-
 #include <math.h>
 
 enum { NO_PID = INT_MIN };
@@ -27,16 +25,6 @@ bool job_is_system_wide(const struct job *job)
     return job->all_cpus || job->cpus || job->cgroup;
 }
 
-static bool check_report_file(const char *path, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    if (!path || (access(path, W_OK) == 0 && !g_file_test(path, G_FILE_TEST_IS_DIR)) ||
-        store_check(path, &cause))
-        return true;
-    return fail(error, "cannot write the report to %s: %s; choose another --report-file", path,
-                g_strerror(cause->code));
-}
-
 static bool check(struct job *job, GError **error)
 {
     if (!job_engine_is(job, "auto") && !job_engine_is(job, "counters") &&
@@ -53,7 +41,7 @@ static bool check(struct job *job, GError **error)
         return fail(error, "--duration takes a number of seconds above 0");
     if (job->repeats < 1 || (job->repeats > 1 && !job->target.command))
         return fail(error, "-r takes a number from 1 up, and needs a command to repeat");
-    return check_report_file(job->options.report_file, error);
+    return true;
 }
 
 bool job_parse(struct job *job, const struct usage *usage, const char *events_help, int argc,

@@ -3,7 +3,6 @@
 #include "memory/placement.h"
 #include "profile/runs.h"
 #include "report/memory.h"
-#include "report/report.h"
 
 #include <math.h>
 
@@ -28,7 +27,7 @@ static double traffic_of(const struct analysis *analysis, enum basis *basis_ret)
     for (unsigned i = 0; i < analysis->model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(analysis->model, i);
         const struct result *result = row_result(&analysis->total, metric);
-        if (g_str_equal(report_base_name(metric->id), TRAFFIC) && !isnan(result->value)) {
+        if (g_str_equal(metric_plain_id(metric), TRAFFIC) && !isnan(result->value)) {
             sum = fmax(sum, 0) + result->value;
             *basis_ret = result->basis;
         }

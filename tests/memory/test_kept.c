@@ -98,6 +98,28 @@ TEST(a_profile_is_placed_on_the_kept_curve)
     check_place("replay", INFINITY, NULL);
 }
 
+TEST(a_model_can_derive_the_traffic_from_counts)
+{
+    offer(32e9, 8, false);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_key_file_load_from_data(file,
+                              "[model]\nkind=cpu\n[events]\nfills=event=0x1\n"
+                              "[dram_bytes_per_second]\nunit=bytes a second\n"
+                              "formula=64 * fills / $duration_seconds\n",
+                              -1, G_KEY_FILE_NONE, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(model) model = model_create("test", file, &error);
+    assert_no_error(error);
+    g_autoptr(profile) profile = profile_create();
+    profile->engine = profile_text(profile, "counters");
+    profile->wall_seconds = 2;
+    PROFILE_EVENT(profile, profile_event(profile, "fills"))->count = 5e8;
+    placement_stamp(profile);
+    g_autoptr(analysis) analysis = analysis_create(profile, model, NULL);
+    g_autofree char *text = memory_place_text(analysis, false);
+    assert_contains(text, "moves 16 GB/s, 50% of peak; latency there is 1.4 times idle.");
+}
+
 TEST(the_better_survey_is_kept)
 {
     assert_int_equal(offer(10e9, 1, false), 0);
@@ -143,6 +165,7 @@ int main(void)
         CASE(a_disturbed_calibration_lasts_only_until_the_machine_is_quiet),
         CASE(a_cramped_calibration_is_not_kept),
         CASE(a_profile_is_placed_on_the_kept_curve),
+        CASE(a_model_can_derive_the_traffic_from_counts),
         CASE(the_better_survey_is_kept),
         CASE(a_damaged_curve_is_left_out),
     };
