@@ -3,7 +3,7 @@
 #include "cli/common.h"
 #include "memory/calibration.h"
 #include "memory/placement.h"
-#include "report/memory.h"
+#include "report/html/html.h"
 
 static bool write_report(const struct survey *survey, const struct options *options, GError **error)
 {
@@ -13,6 +13,8 @@ static bool write_report(const struct survey *survey, const struct options *opti
         memory_json(out, survey);
     else if (options_format_is(options, "csv"))
         memory_csv(out, survey);
+    else if (options_format_is(options, "html"))
+        memory_html(out, survey);
     else
         memory_text(out, survey, &terminal);
     return cli_write(out, options, stdout, error);
@@ -33,7 +35,7 @@ int command_memory(int argc, char **argv)
                     "  whystall memory --format json --report-file memory.json",
         .shared = OPTIONS_FORMAT,
         .entries = entries,
-        .formats = "text|json|csv",
+        .formats = "text|json|csv|html",
     };
     g_autoptr(GError) error = NULL;
     AUTO_OPTIONS struct options options = {0};

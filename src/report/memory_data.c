@@ -85,7 +85,7 @@ static void add_links(json_object *list, const GArray *links, bool with_bandwidt
     }
 }
 
-static json_object *document(const struct survey *survey)
+json_object *memory_document(const struct survey *survey)
 {
     json_object *root = json_object_new_object();
     json_add_number(root, "schema", 1);
@@ -115,7 +115,7 @@ static json_object *document(const struct survey *survey)
 
 void memory_json(GString *out, const struct survey *survey)
 {
-    g_autoptr(json_object) root = document(survey);
+    g_autoptr(json_object) root = memory_document(survey);
     json_write(out, root);
 }
 
@@ -150,7 +150,7 @@ void memory_csv(GString *out, const struct survey *survey)
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         csv_add_text(out, columns[i]);
     csv_end_row(out);
-    g_autoptr(json_object) root = document(survey);
+    g_autoptr(json_object) root = memory_document(survey);
     json_object_object_foreach(root, section, value)
     {
         if (!json_object_is_type(value, json_type_array))

@@ -3,9 +3,11 @@
 #pragma once
 
 #include "report/diff.h"
+#include "report/memory.h"
 
 void report_html(const struct report *report, GString *out);
 void diff_html(const struct diff *diff, const struct view *view, GString *out);
+void memory_html(GString *out, const struct survey *survey);
 
 /** Appends the page of @kind that draws @data. @plain is for readers who have scripts off. */
 void html_page(GString *out, const char *kind, const char *title, json_object *data,

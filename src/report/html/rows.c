@@ -56,7 +56,8 @@ static void add_whereabouts(json_object *object, const struct table *table, cons
     g_autofree char *label = report_label(row);
     page_add_name(object, "name", label);
     if (row->by == BY_FUNCTION) {
-        page_add_name(object, "where", report_base_name(row->module));
+        const char *module = report_base_name(row->module);
+        page_add_name(object, "where", g_strcmp0(module, label) ? module : NULL);
     } else if (row->by == BY_LINE) {
         page_add_name(object, "where", row->file ? row->name : "no line information");
         page_add_function(object, table->page, PROFILE_PLACE(profile, row->key)->function);

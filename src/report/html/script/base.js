@@ -117,8 +117,12 @@ const largest = (numbers) => numbers.reduce(
  * @param {Maybe} seconds @param {Maybe} whole */
 function secondsText(seconds, whole) {
   const decimals = whole ? 2 - Math.floor(Math.log10(whole)) : 2;
-  return seconds === null ? "" : seconds.toFixed(Math.max(2, Math.min(decimals, 9)));
+  return seconds === null ? "" : seconds.toFixed(Math.max(2, Math.min(decimals, 9))).replace(/^-([0.]+)$/, "$1");
 }
+
+/** Whether that would show more than zeroes.
+ * @param {Maybe} seconds @param {Maybe} whole */
+const shows = (seconds, whole) => Number(secondsText(seconds, whole)) !== 0;
 
 /** @param {Maybe} fraction */
 const percentText = (fraction) => fraction === null ? "" : `${(100 * fraction).toFixed(1)}%`;

@@ -1,6 +1,9 @@
 // Time split by cause: as a bar, a legend and words. A colour always has words beside it.
 "use strict";
 
+/** @param {Cause} cause */
+const shortTitle = (cause) => cause.title.replace(/ \(.*/, "");
+
 /** @param {string} hue */
 const swatch = (hue) => make("i", `swatch paint ${hue}`);
 
@@ -40,7 +43,8 @@ function splitBar(causes, timed, length) {
 
 /** @param {Cause[]} causes @param {Timed} timed @param {Maybe} whole */
 function legend(causes, timed, whole) {
-  return fill(make("div", "legend"), partsOf(causes, timed).map((part) =>
+  const parts = partsOf(causes, timed).filter((part) => timed.seconds === null || shows(part.amount, whole));
+  return fill(make("div", "legend"), parts.map((part) =>
     make("span", "", swatch(part.hue), part.title, make("b", "",
       timed.seconds === null ? percentText(part.share) : `${secondsText(part.amount, whole)} s`))));
 }

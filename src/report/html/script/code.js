@@ -20,10 +20,11 @@ function warmPlaces(places, all) {
 function placeTable(data, row, places, title, all) {
   const hottest = largest(places.map((place) => place.share));
   const own = places.length ? places[0].file : "";
+  const indent = places.reduce((least, { text }) => /\S/.test(text) ? Math.min(least, text.search(/\S/)) : least, 80);
   /** @param {Place} place */
   const mainCause = (place) => {
     const [main] = largestFirst(data.causes, place);
-    return main && (place.share || 0) >= SHARE_THAT_IS_WARM && main.hue !== "unknown" && main.title;
+    return main && (place.share || 0) >= SHARE_THAT_IS_WARM && main.hue !== "unknown" && shortTitle(main);
   };
   return places.length > 0 && plainTable([
     { title: row.seconds === null ? "Share" : "Seconds", classes: "figure", cell: (place) => !!place && !!place.share &&
@@ -33,14 +34,23 @@ function placeTable(data, row, places, title, all) {
     { title: "Mostly", classes: "nowrap small", cell: (place) => place && mainCause(place) },
     { title: "", classes: "figure dim mono", cell: (place) =>
       place ? place.address || (place.file === own ? String(place.line) : placeKey(place)) : "⋮" },
-    { title, classes: "listed", cell: (place) => place && make("span", "", place.text,
+    { title, classes: "listed", cell: (place) => place && make("span", "", place.text.slice(indent),
       place.inlined && make("span", "dim", `  in ${place.inlined}`)) },
   ], warmPlaces(places, all), (line, place) => {
     if (!place) return;
     having(line, { "data-line": placeKey(place), title: placeKey(place) });
     if (!place.address) line.tabIndex = 0;
     line.classList.toggle("hot", (place.share || 0) >= 0.1);
+    line.classList.toggle("hottest", place.share === hottest);
   });
+}
+
+/** @param {HTMLElement} panes */
+function scrollToHottest(panes) {
+  for (const pane of panes.children) {
+    const line = pane.querySelector(".hottest");
+    if (line instanceof HTMLElement) pane.scrollTop = line.offsetTop - pane.clientHeight / 2;
+  }
 }
 
 /** Pointing at a line or an instruction marks all that belong to that line.
@@ -69,17 +79,20 @@ function listingView(data, row, listing) {
     placeTable(data, row, listing.instructions, "Instruction", toggle.checked)]);
   toggle.addEventListener("change", draw);
   linkLines(panes);
+  onWidth(panes, () => scrollToHottest(panes));
   return make("div", "", draw(), make("p", "dim count",
     listing.lines.length ? "" : "For source lines, build with -g or install the debug package. ",
     "A sample often lands just after the instruction that waited.", make("label", "", toggle, "Show cold code")));
 }
 
-/** The tree of one row, which leads to the run's card for a metric.
- * @param {Report} report @param {Row} row */
-function rowTree(report, row) {
+/** The tree of one row, and its other metrics.
+ * @param {Report} report @param {Row} row @param {boolean} open */
+function rowTree(report, row, open) {
   const tree = new Tree(report.data, row, () => {});
-  return !tree.isEmpty && make("details", "", make("summary", "", "Its causes and metrics"),
+  const folded = make("details", "", make("summary", "", "Its causes and metrics"),
     make("div", "columns", tree.table, otherMetrics(report, row, (metric) => report.showMetric(metric))));
+  folded.open = open;
+  return !tree.isEmpty && folded;
 }
 
 class CodeView {
@@ -130,8 +143,9 @@ class CodeView {
     /** @param {Maybe} number */
     const text = (number) => timed ? secondsText(number, total.seconds) : percentText(number);
     /** @type {Column<Row>[]} */
-    const parts = causes.flatMap((cause, at) => rows.some((row) => row.split[at]) ? [{
-      ...figures(cause.title.replace(/ \(.*/, ""), (row) => row.split[at],
+    const parts = causes.flatMap((cause, at) => 
+      rows.some((row) => timed ? shows(row.split[at], total.seconds) : row.split[at]) ? [{
+      ...figures(shortTitle(cause), (row) => row.split[at],
         (number) => number || at < causes.length - 2 ? text(number) : ""), hue: cause.hue }] : []);
     return [
       { title: capitalised(by), classes: "name", key: (row) => row.name, cell: (row) =>
@@ -164,12 +178,12 @@ class CodeView {
     const row = chosen.function === undefined ? chosen : functions[chosen.function];
     const at = functions.indexOf(row);
     const listing = data.listings[at];
+    const code = at >= 0 && listingView(data, row, listing);
     this.chosen = chosen;
     this.grid.draw();
     fill(this.detail, [
       make("h3", "", make("code", "", row.name),
         make("span", "dim", [row.where, listing && listing.file].filter(Boolean).join(" · "))),
-      legend(data.causes, row, data.total.seconds), rowTree(this.report, row),
-      at >= 0 && listingView(data, row, listing)]);
+      legend(data.causes, row, data.total.seconds), rowTree(this.report, row, !code), code]);
   }
 }

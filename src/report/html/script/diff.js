@@ -24,18 +24,20 @@ function changeName({ name, where, level, hue }) {
   return having(cell, { title: name });
 }
 
-/** @param {string} title @param {number} whole @param {number} reach @returns {Column<Change>[]} */
-function changeColumns(title, whole, reach) {
+/** @param {string} title @param {number} whole @param {Change[]} changes @returns {Column<Change>[]} */
+function changeColumns(title, whole, changes) {
+  const reach = largest(changes.flatMap(({ change, noise }) => change === null ? [] : [Math.abs(change), noise])) || 1;
   /** @param {Maybe} seconds */
   const text = (seconds) => secondsText(seconds, whole);
   return [
     { title, classes: "name", key: (each) => each.name, cell: changeName },
     figures("Old s", (each) => each.seconds[0], text), figures("New s", (each) => each.seconds[1], text),
-    figures("Change", (each) => each.change, (seconds) => (seconds && seconds > 0 ? "+" : "") + text(seconds)),
+    figures("Change", (each) => each.change,
+      (seconds) => (seconds && seconds > 0 && shows(seconds, whole) ? "+" : "") + text(seconds)),
     { title: "faster · slower", classes: "track wide", cell: (each) => changeBar(each, reach) },
     { title: "Verdict", classes: "verdict nowrap", cell: (each) => make(each.real ? "b" : "span", "", each.verdict) },
     { title: "Noise", classes: "figure dim", cell: (each) => each.change !== null && `± ${text(each.noise)}` },
-    { title: "Old → new", classes: "figure values", cell: (each) => each.value.some((value) => value !== null) &&
+    { title: changes.some((each) => largest(each.value)) ? "Old → new" : "", classes: "figure values", cell: (each) => each.value.some((value) => value !== null) &&
       each.value.map((value) => valueText(each, value) || "unknown").join(" → ") },
     { title: "", classes: "dim nowrap remark",
       cell: (each) => each.only ? `only in ${each.only}` : each.cause && `mostly ${each.cause}` },
@@ -53,22 +55,23 @@ function sideView(side, name, whole) {
 /** @param {DiffData} data */
 function diffPage({ headline, sides, caveats, times, metrics, functions }) {
   const whole = largest(times.flatMap((each) => each.seconds));
-  const reach = largest([...times, ...metrics, ...functions].map((each) => Math.abs(each.change || 0))) || 1;
   const longest = largest(sides.map((side) => side.seconds));
   /** @param {HTMLElement} row @param {Change} change */
   const decorate = (row, change) => row.classList.toggle("dim", !change.real);
   /** @param {string} title @param {Change[]} changes */
   const table = (title, changes) =>
-    changes.length > 0 && plainTable(changeColumns(title, whole, reach), changes, decorate);
-  const main = metrics.filter((each) => each.level && (each.real || each.level <= 2));
+    changes.length > 0 && plainTable(changeColumns(title, whole, changes), changes, decorate);
+  const main = metrics.filter((each) => each.level && 
+    (each.real || (each.level <= 2 && largest(each.value) >= 0.01)));
   /** @type {Grid<Change>} */
   const grid = new Grid(decorate);
-  grid.show(changeColumns("Function", whole, reach), functions);
+  grid.show(changeColumns("Function", whole, functions), functions);
   return [
     make("div", "hero", make("h1", "", headline), ...caveats.map(warning),
       sideView(sides[0], "Old", longest), sideView(sides[1], "New", longest)),
     section("causes", "Causes", "The pale band is the noise. A bar that stays inside it means nothing.",
-      table("", [...times.filter((each) => largest(each.seconds) > 0), ...main.length ? main : metrics]),
+      table("Time", times.filter((each) => shows(largest(each.seconds), whole))),
+      table("Cause", main.length ? main : metrics),
       main.length > 0 && make("details", "", make("summary", "", "Every metric"), table("Metric", metrics)),
       sides.every((side) => side.repeats < 2) && make("p", "note", "Single runs cannot show their own noise, " +
         "so only large changes count. To see smaller ones, profile each with whystall run -r 5.")),

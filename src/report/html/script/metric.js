@@ -22,7 +22,8 @@ function formulaBox(metric) {
 
 /** @param {Report} report @param {Metric} metric */
 function worstFunctions(report, metric) {
-  const worst = (metric.explanation.functions || []).filter((each) => each.seconds).slice(0, 4);
+  const worst = (metric.explanation.functions || [])
+    .filter((each) => shows(each.seconds, report.data.total.seconds)).slice(0, 4);
   return worst.length > 0 && make("p", "", make("b", "", "Most in: "), ...worst.map((each) =>
     make("span", "mention", report.functionLink(report.functions.findIndex((row) => row.name === each.name))
       || make("code", "", each.name), ` ${secondsText(each.seconds, report.data.total.seconds)} s`)));

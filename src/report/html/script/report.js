@@ -9,7 +9,7 @@ function runTimes(summary) {
   /** @type {[Maybe, string][]} */
   const times = [[summary.wall_seconds, "elapsed"], [summary.user_seconds, "user"], [summary.kernel_seconds, "kernel"],
     [summary.waiting_seconds, "waiting"], [summary.paused_seconds, "paused by whystall"]];
-  return times.filter(([seconds]) => Number(secondsText(seconds, whole)))
+  return times.filter(([seconds]) => shows(seconds, whole))
     .map(([seconds, name]) => make("span", "", make("b", "", `${secondsText(seconds, whole)} s`), ` ${name}`));
 }
 

@@ -17,7 +17,7 @@ const SHARE_THAT_OPENS = 0.1;
 /** @param {Row} row @param {Cause} cause @param {Maybe} seconds @returns {TreeNode[]} */
 function plainNode(row, cause, seconds) {
   const size = (seconds || 0) / (row.seconds || Infinity);
-  return size < 0.0005 ? [] : [{ index: -1, ...cause, result: null, seconds, size, children: [] }];
+  return !shows(seconds, row.seconds) ? [] : [{ index: -1, ...cause, result: null, seconds, size, children: [] }];
 }
 
 /** The known nodes under `parent`, and unknown ones that hold some; the largest first.
