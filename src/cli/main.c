@@ -29,6 +29,7 @@ static void print_usage(FILE *out)
         fprintf(out, "  %-10s%s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n"
           "  whystall run -- xz -6 -k big.tar\n"
+          "  whystall report --format html > report.html\n"
           "  whystall report perf-stat.txt\n"
           "  whystall explain mem_latency\n\n"
           "whystall COMMAND --help lists a command's options.\n",

@@ -65,7 +65,7 @@ int command_report(int argc, char **argv)
         "  whystall report --by line\n"
         "  perf stat ./app 2>&1 | whystall report -\n"
         "  whystall report --by rank whystall.*.stall\n"
-        "  whystall report --format json --report-file app.json app.stall\n",
+        "  whystall report --format html --report-file app.html app.stall\n",
         OPTIONS_FORMAT | OPTIONS_VIEW | OPTIONS_MODEL | OPTIONS_OUTPUT,
         entries,
     };

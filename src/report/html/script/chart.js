@@ -48,7 +48,9 @@ class Chart {
       this.add("path", { class: "rule", d: `M${MARGIN.left},${this.y(tick)}H${right}` });
       this.label(MARGIN.left - 8, this.y(tick) + 4, "end", up.text(tick));
     }
-    for (const tick of ticksOf(across, width / 90)) this.label(this.x(tick), this.bottom + 16, "middle", across.text(tick));
+    for (const tick of ticksOf(across, width / 90)) {
+      this.label(this.x(tick), this.bottom + 16, "middle", across.text(tick));
+    }
     this.label(0, 12, "start", up.title);
     this.label(right, height - 4, "end", across.title);
   }
@@ -65,12 +67,14 @@ class Chart {
 
   /** @param {number[][]} points @param {string} classes */
   line(points, classes) {
-    this.add("polyline", { class: `curve ${classes}`, points: points.map(([x, y]) => `${this.x(x)},${this.y(y)}`).join(" ") });
+    const corners = points.map(([x, y]) => `${this.x(x)},${this.y(y)}`);
+    this.add("polyline", { class: `curve ${classes}`, points: corners.join(" ") });
   }
 
   /** @param {number[]} point @param {number} radius @param {string} classes @param {string} title */
   dot([x, y], radius, classes, title) {
-    this.add("circle", { class: `area ${classes}`, cx: this.x(x), cy: this.y(y), r: radius }, shape("title", {}, title));
+    this.add("circle", { class: `area ${classes}`, cx: this.x(x), cy: this.y(y), r: radius },
+      shape("title", {}, title));
   }
 }
 

@@ -142,11 +142,12 @@ class CodeView {
     const positions = new Map(rows.map((row, at) => [row, at]));
     /** @param {Maybe} number */
     const text = (number) => timed ? secondsText(number, total.seconds) : percentText(number);
-    /** @type {Column<Row>[]} */
-    const parts = causes.flatMap((cause, at) => 
-      rows.some((row) => timed ? shows(row.split[at], total.seconds) : row.split[at]) ? [{
-      ...figures(shortTitle(cause), (row) => row.split[at],
-        (number) => number || at < causes.length - 2 ? text(number) : ""), hue: cause.hue }] : []);
+    const parts = causes.flatMap((cause, at) => {
+      /** @param {Row} row */
+      const part = (row) => at < causes.length - 2 ? row.split[at] : row.split[at] || null;
+      const shown = rows.some((row) => timed ? shows(part(row), total.seconds) : part(row));
+      return shown ? [{ ...figures(shortTitle(cause), part, text), hue: cause.hue }] : [];
+    });
     return [
       { title: capitalised(by), classes: "name", key: (row) => row.name, cell: (row) =>
         having(button("", () => this.choose(row), make("code", "", row.name), make("span", "dim", row.where)),

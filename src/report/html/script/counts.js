@@ -31,7 +31,8 @@ const episodesTable = ({ episodes }) => plainTable([
 const eventsTable = ({ events }) => plainTable([
   { title: "Event", classes: "name", cell: (event) => make("code", "", event.name) },
   { title: "Count", classes: "figure", cell: (event) => countText(event.count) || event.state },
-  { title: "", classes: "dim nowrap", cell: (event) => `${event.unit || ""} ${event.error ? `± ${shortText(event.error)}` : ""}` },
+  { title: "", classes: "dim nowrap",
+    cell: (event) => `${event.unit || ""} ${event.error ? `± ${shortText(event.error)}` : ""}` },
   { title: "Samples", classes: "figure", cell: (event) => countText(event.samples) },
   { title: "Period", classes: "figure", cell: (event) => countText(event.period) },
   { title: "Counted", classes: "figure", cell: (event) => percentText(event.counted_fraction) },
@@ -47,7 +48,8 @@ const factsTable = ({ source }) => plainTable([
 function countsView({ summary, notes }, open) {
   /** @param {string} title @param {number} count @param {(summary: Summary) => Node} table */
   const folded = (title, count, table, unfolded = false) => count > 0 && Object.assign(
-    make("details", "", make("summary", "", title, make("span", "dim", ` ${count}`)), table(summary)), { open: unfolded });
+    make("details", "", make("summary", "", title, make("span", "dim", ` ${count}`)), table(summary)),
+    { open: unfolded });
   return section("counts", "Counts", "What the figures above were worked out from.",
     ...notes.map((note) => make("p", "note", note)),
     folded("Stall episodes", Object.keys(summary.episodes).length, episodesTable),

@@ -18,7 +18,8 @@ function changeBar({ change, noise, real }, reach) {
 
 /** @param {Change} change */
 function changeName({ name, where, level, hue }) {
-  const cell = make("span", "", !!level && hue && swatch(hue), level === undefined && where ? make("code", "", name) : name,
+  const cell = make("span", "", !!level && hue && swatch(hue),
+    level === undefined && where ? make("code", "", name) : name,
     make("span", "dim", where));
   cell.style.marginLeft = `${Math.max((level || 0) - 1, 0)}em`;
   return having(cell, { title: name });
@@ -37,8 +38,9 @@ function changeColumns(title, whole, changes) {
     { title: "faster · slower", classes: "track wide", cell: (each) => changeBar(each, reach) },
     { title: "Verdict", classes: "verdict nowrap", cell: (each) => make(each.real ? "b" : "span", "", each.verdict) },
     { title: "Noise", classes: "figure dim", cell: (each) => each.change !== null && `± ${text(each.noise)}` },
-    { title: changes.some((each) => largest(each.value)) ? "Old → new" : "", classes: "figure values", cell: (each) => each.value.some((value) => value !== null) &&
-      each.value.map((value) => valueText(each, value) || "unknown").join(" → ") },
+    { title: changes.some((each) => largest(each.value)) ? "Old → new" : "", classes: "figure values",
+      cell: (each) => each.value.some((value) => value !== null) &&
+        each.value.map((value) => valueText(each, value) || "unknown").join(" → ") },
     { title: "", classes: "dim nowrap remark",
       cell: (each) => each.only ? `only in ${each.only}` : each.cause && `mostly ${each.cause}` },
   ];
@@ -48,7 +50,8 @@ function changeColumns(title, whole, changes) {
 function sideView(side, name, whole) {
   return make("div", "side",
     make("p", "run", make("b", "", name), make("code", "", side.command),
-      side.seconds !== null && make("b", "", `${secondsText(side.seconds, whole)} s`), make("span", "dim", side.method)),
+      side.seconds !== null && make("b", "", `${secondsText(side.seconds, whole)} s`),
+      make("span", "dim", side.method)),
     splitBar(side.causes, side, side.seconds === null ? 1 : side.seconds / whole), legend(side.causes, side, whole));
 }
 
@@ -75,6 +78,7 @@ function diffPage({ headline, sides, caveats, times, metrics, functions }) {
       main.length > 0 && make("details", "", make("summary", "", "Every metric"), table("Metric", metrics)),
       sides.every((side) => side.repeats < 2) && make("p", "note", "Single runs cannot show their own noise, " +
         "so only large changes count. To see smaller ones, profile each with whystall run -r 5.")),
-    functions.length > 0 && section("code", "Code", "The largest change first.", make("div", "tools", grid.search), grid.body),
+    functions.length > 0 && section("code", "Code", "The largest change first.",
+      make("div", "tools", grid.search), grid.body),
   ];
 }

@@ -16,7 +16,8 @@ function bytesText(bytes) {
 /** Curves differ in their dashes as well as their colour.
  * @param {string[]} names */
 const curveLegend = (names) => make("div", "legend", ...names.map((name, at) => make("span", "",
-  shape("svg", { width: 28, height: 10 }, shape("path", { class: `curve ${CURVE_HUES[at]} dash${at}`, d: "M0,5H24" })), name)));
+  shape("svg", { width: 28, height: 10 },
+    shape("path", { class: `curve ${CURVE_HUES[at]} dash${at}`, d: "M0,5H24" })), name)));
 
 /** @param {number} width @param {LoadedPoint[][]} curves @param {Maybe} peak @param {number} [reach] */
 function loadedChart(width, curves, peak, reach = 0) {
@@ -66,7 +67,8 @@ function latencyChart({ latency, levels }, width) {
   chart.line(latency.map((point) => [point.bytes, point.ns]), "blue");
   for (const { bytes, ns } of latency) chart.dot([bytes, ns], 2.5, "blue", `${bytesText(bytes)}, ${shortText(ns)} ns`);
   for (const { name, bytes, ns } of levels) {
-    if (ns) chart.label(chart.x(bytes || latency[latency.length - 1].bytes) - 10, chart.y(ns) + 20, "end", name, "strong");
+    const x = chart.x(bytes || latency[latency.length - 1].bytes);
+    if (ns) chart.label(x - 10, chart.y(ns) + 20, "end", name, "strong");
   }
   return chart;
 }
@@ -75,7 +77,8 @@ function latencyChart({ latency, levels }, width) {
 const linksView = (id, title, hint, links) => links.length > 0 && section(id, title, hint, plainTable([
   { title: "From", cell: (link) => String(link.from) }, { title: "To", cell: (link) => String(link.to) },
   { title: "ns", classes: "figure", cell: (link) => shortText(link.ns) },
-  { title: id === "numa" ? "GB/s" : "", classes: "figure", cell: (link) => gigabytesText(link.bytes_per_second ?? null) },
+  { title: id === "numa" ? "GB/s" : "", classes: "figure",
+    cell: (link) => gigabytesText(link.bytes_per_second ?? null) },
 ], links));
 
 /** @param {SurveyData} survey */

@@ -57,9 +57,11 @@ class TimelineView {
     having(this.cursor, {
       x, y: MARGIN.top, width: Math.max(this.chart.x(interval.end) - x, 1), height: this.chart.bottom - MARGIN.top,
     });
-    having(this.frame, { "aria-valuenow": at, "aria-valuetext": `${interval.name}: ${splitText(data.causes, interval)}` });
+    having(this.frame,
+      { "aria-valuenow": at, "aria-valuetext": `${interval.name}: ${splitText(data.causes, interval)}` });
     fill(this.readout, readout(data, interval.name, interval, link && make("span", "dim", "most in ", link),
-      metric && make("span", "", `${metric.title} ${valueText(metric, this.valueIn(interval, this.metric)) || "unknown"}`)));
+      metric && make("span", "",
+        `${metric.title} ${valueText(metric, this.valueIn(interval, this.metric)) || "unknown"}`)));
   }
 
   /** The layers to stack, each with a height for every interval, and their axis. */
@@ -68,17 +70,18 @@ class TimelineView {
     const metric = metrics[this.metric];
     if (metric) {
       const heights = this.intervals.map((interval) => this.valueIn(interval, this.metric) || 0);
-      return { title: fullTitle(metric), is_share: metric.is_share, layers: [{ hue: metric.role === "node" ? metric.hue : "slate", heights }] };
+      const hue = metric.role === "node" ? metric.hue : "slate";
+      return { title: fullTitle(metric), isShare: metric.is_share, layers: [{ hue, heights }] };
     }
     const timed = this.intervals.some((interval) => interval.seconds !== null);
     const onCpus = timed && total.name === "CPU time";
     const layers = causes.map(({ hue }, at) => ({ hue, heights: this.intervals.map(
       ({ split, start, end }) => (split[at] || 0) / (timed ? end - start || Infinity : 1)) }));
-    return { title: onCpus ? "CPUs busy" : "Share of the time", is_share: !onCpus, layers };
+    return { title: onCpus ? "CPUs busy" : "Share of the time", isShare: !onCpus, layers };
   }
 
   draw() {
-    const { title, is_share: isShare, layers } = this.layers();
+    const { title, isShare, layers } = this.layers();
     const tops = this.intervals.map((_, at) => layers.reduce((sum, layer) => sum + layer.heights[at], 0));
     const chart = new Chart(this.frame.clientWidth, TIMELINE_HEIGHT,
       { title: "seconds", least: 0, most: largest(this.intervals.map((each) => each.end)) || 1, text: countText },

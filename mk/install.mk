@@ -1,0 +1,31 @@
+# Installation: see docs/install.md.
+PREFIX ?= /usr/local
+
+.PHONY: manual install uninstall deb test-deb test-clone picture
+manual: configure
+	@cmake --build $(BUILD) -j $(JOBS) --target manual
+
+install: manual
+	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/whystall share/doc/whystall \
+	    share/man/man1/whystall.1.gz share/man/man1/whystall-*.1.gz \
+	    share/bash-completion/completions/whystall
+
+deb: manual
+	@scripts/need-packages test-install
+	@cd $(BUILD) && rm -f whystall_*.deb && cpack
+
+test-deb: deb
+	@scripts/need-packages debootstrap
+	@tests/install/from-deb.sh $(BUILD)/whystall_*.deb
+
+test-clone:
+	@scripts/need-packages build
+	@tests/install/from-clone.sh
+
+# The README's picture of the page.
+picture: all
+	@scripts/need-packages test-page picture
+	@WHYSTALL_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B scripts/picture.py docs/page.png
