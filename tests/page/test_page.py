@@ -1,0 +1,245 @@
+"""The HTML page in a browser: what it shows, and how it answers the mouse and the keyboard."""
+import base64
+import gzip
+import json
+import re
+import unittest
+
+import browser
+import harness
+import profiles
+from profiles import Function
+
+NASTY = ["</script><script>document.title = 'hit'</script>", "<img src=x onerror=alert(1)>",
+         "</pre><!--", "\"'&amp;`${1}`", "@script@ \\1 %s%n", "__proto__", "漢字" * 200]
+MEMORY_FACTS = {"dram_bytes_per_second": 15e9, "memory_peak_bytes_per_second": 30e9,
+                "memory_curve": "0:100 10000000000:120 20000000000:160 29000000000:400"}
+
+
+def data_of(page):
+    packed = re.search(r'<script id="data"[^>]*>([^<]*)', page.read_text())[1]
+    return json.loads(gzip.decompress(base64.b64decode(packed)))
+
+
+@unittest.skipUnless(browser.CHROMIUM, "needs Chromium")
+class Page(harness.Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = browser.Browser()
+        cls.addClassCleanup(cls.browser.close)
+
+    def tearDown(self):
+        self.assertEqual(self.browser.errors, [])
+
+    def show(self, command, *arguments, **how):
+        page = self.folder / "page.html"
+        self.whystall(command, "--format", "html", "--report-file", page, *arguments)
+        self.browser.open(page, **how)
+        self.assertEqual(self.browser.errors, [])
+        self.assertEqual(self.browser.requests, [page.resolve().as_uri()])
+        return page
+
+    def profile(self, functions=None, name="a.stall", **changes):
+        return profiles.write(self.folder / name, functions or profiles.usual(), **changes)
+
+    def tree(self):
+        return {row[0]: row[1] for row in self.browser.rows("#causes .tree")}
+
+    def names(self):
+        return self.browser.texts("#code .grid td.name code")
+
+    def focused(self):
+        return self.browser.texts(":focus")[0]
+
+    def assert_sound(self):
+        self.assertEqual(self.browser.texts("#plain"), [])
+        self.assertNotRegex(self.browser.evaluate("document.body.innerHTML"),
+                            r"NaN|undefined|Infinity|\bnull\b|\[object")
+        self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth - innerWidth"), 0)
+
+    def test_the_answer_comes_first_and_the_tree_is_open_at_the_worst_stall(self):
+        path = self.profile()
+        self.show("report", path)
+        self.assertEqual(self.browser.texts("h1"), [self.json("report", path)["headline"]])
+        self.assertEqual(self.browser.texts(".level:first-child .block"), [
+            "Back end2.60 s", "Bad speculation0.80 s", "Retiring (useful work)0.80 s",
+            "Front end0.30 s", "Kernel0.30 s", "Cause unknown0.20 s"])
+        self.assertEqual((self.tree()["Memory"], self.tree()["Core"]), ("2.20", "0.40"))
+        widths = self.browser.each(".level:first-child .block", "block => block.offsetWidth")
+        self.assertAlmostEqual(widths[0] / sum(widths), 2.6 / 5, places=2)
+        self.assert_sound()
+
+    def test_a_node_shows_its_meaning_and_its_formula_with_the_numbers(self):
+        path = self.profile()
+        self.show("report", path)
+        self.browser.click(".icicle button", "Front end")
+        explained = self.json("explain", "frontend_bound", path)
+        [card] = self.browser.texts(".metric")
+        self.assertIn("5,400,000,000", explained["with_numbers"])
+        for part in explained["meaning"].split("\n")[0], explained["formula"], \
+                explained["with_numbers"]:
+            self.assertIn(part, card)
+
+    def test_the_table_sorts_and_searches(self):
+        self.show("report", self.profile())
+        self.assertEqual(self.browser.rows("#code .grid")[0], [
+            "chaseapp", "3.00", "60.0%", "", "0.30", "0.10", "0.20", "2.00", "0.40", "", ""])
+        self.browser.click("#code .sorter", "Bad speculation")
+        self.assertEqual(self.names(), ["parse", "chase", "copy_page", "setup"])
+        self.browser.click("#code .sorter", "Bad speculation")
+        self.assertEqual(self.names(), ["chase", "parse", "copy_page", "setup"])
+        self.browser.press("/")
+        self.browser.type("LIBC")
+        self.assertEqual(self.names(), ["setup"])
+
+    def test_other_groupings_are_tabs_and_by_chooses_the_first(self):
+        self.show("report", self.profile(), "--by", "thread")
+        self.assertEqual(self.names(), ["app (40)", "worker (41)"])
+        self.browser.click(".tabs button", "Line")
+        self.browser.click("#code td.name button", "app.c:21")
+        self.assertEqual(self.browser.texts(".detail h3 code"), ["parse"])
+
+    def test_advice_leads_to_source_and_instructions(self):
+        self.show("report", self.profile())
+        self.browser.click("#code td.name button", "parse")
+        self.browser.click("#advice button", "Show the code")
+        self.assertEqual(self.browser.rows(".panes"), [
+            ["2.250", "", "Memory", "11", "p = p->next;"],
+            ["0.750", "", "Memory", "12", "p = p->next;"],
+            ["2.250", "", "Memory", "1004", "mov rax, [rax]"],
+            ["0.750", "", "Memory", "1008", "mov rax, [rax]"]])
+        self.browser.click(".panes td", "1008")
+        self.assertEqual([text[-12:] for text in self.browser.texts(".panes .chosen")],
+                         ["p = p->next;", "v rax, [rax]"])
+
+    def test_a_flame_box_holds_its_callees_time_and_causes(self):
+        self.show("report", self.profile())
+        self.assertEqual(self.browser.each("#flame .box", "box => box.ariaLabel + box.classList[1]"),
+                         ["allblue", "chaseblue", "parseamber", "copy_pageslate", "setupunknown"])
+        self.browser.click("#flame .box", "chase")
+        self.assertRegex(self.browser.texts("#flame .readout")[0], "chase5.00 s.*Memory2.20 s")
+        self.browser.click("#flame .box", "parse")
+        self.assertEqual(self.browser.texts("#flame .box"), ["all", "chase", "parse"])
+        self.browser.press("Escape")
+        self.assertEqual(len(self.browser.texts("#flame .box")), 5)
+
+    def test_without_stacks_functions_are_under_modules(self):
+        flame = data_of(self.show("report", self.profile(sql="DELETE FROM frames")))["flame"]
+        self.assertEqual({box["name"]: box["seconds"] for box in flame if "name" in box},
+                         {"all": 5, "app": 4.5, "[kernel]": 0.3, "libc.so.6": 0.2})
+
+    def test_the_keyboard_alone_is_enough(self):
+        self.show("report", self.profile())
+        for _ in range(40):
+            self.browser.press("Tab")
+            if self.browser.texts(".tree :focus"):
+                break
+        self.assertEqual(self.focused(), "Back end")
+        self.browser.press("ArrowLeft")
+        self.assertNotIn("Memory", self.tree())
+        self.browser.press("ArrowRight", "ArrowDown", "Enter")
+        self.assertEqual(self.focused(), "Memory")
+        self.assertIn("memory_bound", self.browser.texts(".metric h3")[0])
+        self.browser.evaluate("document.querySelector('#flame .box').focus()")
+        self.browser.press("ArrowDown", "ArrowDown", "ArrowRight")
+        self.assertIn("copy_page", self.browser.texts("#flame .readout")[0])
+        self.browser.evaluate("document.querySelector('#timeline .chart').focus()")
+        self.browser.press("ArrowRight", "ArrowRight")
+        self.assertRegex(self.browser.texts("#timeline .readout")[0],
+                         "^3.750-5.000 s1.25 smost in chase.*Memory0.55 s")
+
+    def test_it_follows_the_dark_theme_and_fits_a_phone(self):
+        background = "getComputedStyle(document.body).backgroundColor"
+        self.show("report", self.profile(), dark=True, width=400)
+        self.assertEqual(self.browser.evaluate(background), "rgb(18, 21, 26)")
+        self.assert_sound()
+        self.browser.click(".theme")
+        self.assertEqual(self.browser.evaluate(background), "rgb(255, 255, 255)")
+
+    def test_without_scripts_the_text_report_shows(self):
+        self.show("report", self.profile(), scripts=False)
+        self.assertRegex(self.browser.evaluate("document.body.innerText"), r"Back end +\S+ +2\.60")
+
+    def test_hostile_names_stay_text(self):
+        functions = [Function(name, memory=len(NASTY) - at, module=f"/lib/<b>{at}", source=name)
+                     for at, name in enumerate(NASTY)]
+        functions.append(Function("red\x1b[31m\u202e", memory=0.5))
+        path = self.profile(functions, facts={"cpu": NASTY[1], NASTY[0]: NASTY[2]}, sql="""
+            UPDATE command SET word = '</title><img src=x>';
+            UPDATE places SET file = '"><img src=x>', instruction = '<img src=x>';
+            INSERT INTO notes VALUES ('x', '<img src=x>');""")
+        self.show("report", path)
+        self.assertEqual(self.names()[:-1], NASTY)
+        self.assertRegex(self.names()[-1], r"^red\\x1b\[31m\\[ -~]+$")
+        self.assertIn(NASTY[0], self.browser.texts(".listed"))
+        self.assertTrue(self.browser.evaluate("document.title").startswith("'</title><img src=x>'"))
+        self.assert_sound()
+        for arguments, scripts in (["report", path], True), (["report", path], False), \
+                (["diff", self.profile(name="old.stall"), path], True):
+            self.show(*arguments, scripts=scripts)
+            self.assertEqual(self.browser.texts("img"), [])
+            self.assertEqual(len(self.browser.texts("script")), 1 if scripts else 2)
+            self.assertIn(NASTY[0], self.browser.evaluate("document.body.innerText"))
+
+    def test_the_program_is_a_point_on_the_memory_curve(self):
+        self.show("report", self.profile(facts=MEMORY_FACTS))
+        self.assertIn("this program: 15 GB/s (measured), 140 ns", self.browser.texts("#memory text"))
+        place = "dot => [dot.cx.baseVal.value, dot.cy.baseVal.value]"
+        _, before, after, _, point = self.browser.each("#memory circle", place)
+        for axis in 0, 1:
+            self.assertAlmostEqual(point[axis], (before[axis] + after[axis]) / 2, places=1)
+
+    def test_ranks_show_their_balance(self):
+        ranks = [self.profile([Function("solve", memory=seconds)], f"{rank}.stall",
+                              facts={"rank": rank}) for rank, seconds in enumerate([1, 1, 4])]
+        self.show("report", "--by", "rank", *ranks)
+        self.assertEqual(self.browser.rows("#ranks")[1][:6],
+                         ["solve", "1.00", "2.00", "4.00", "2", "100.0%"])
+        self.assertEqual(self.names()[0], "rank 2")
+        self.assert_sound()
+
+    def test_a_diff_tells_changes_from_noise(self):
+        slower = profiles.usual()
+        slower[0].memory += 4
+        self.show("diff", self.profile(), self.profile(slower, "b.stall"))
+        self.assertRegex(self.browser.texts("h1")[0], "^Slower by 4.00 s")
+        causes = {row[0]: row[1:6] for row in self.browser.rows("#causes > .scroll")}
+        self.assertEqual(causes["Memory"], ["2.20", "6.20", "+4.00", "", "slower"])
+        self.assertEqual(causes["Front end"], ["0.30", "0.30", "0.00", "", "noise"])
+        self.assertEqual(self.browser.rows("#code")[0][:4], ["chaseapp", "3.00", "7.00", "+4.00"])
+        self.assert_sound()
+
+    def test_a_profile_with_no_causes_or_no_samples_still_has_a_page(self):
+        self.show("report", self.profile([Function("main", blind=1)]))
+        self.assertEqual(self.names(), ["main"])
+        self.assert_sound()
+        self.show("report", self.profile([Function("main")]))
+        self.assert_sound()
+
+    def test_every_function_of_a_large_profile_can_be_found(self):
+        page = self.show("report", self.profile(
+            [Function(f"f{at}_", memory=1 / (at + 1), retiring=0.001) for at in range(1500)]))
+        data = data_of(page)
+        rows = data["tables"][0]["rows"]
+        for at, seconds in enumerate(data["total"]["split"]):
+            self.assertAlmostEqual(sum(row["split"][at] for row in rows), seconds, places=3)
+        self.browser.press("/")
+        self.browser.type("f1499_")
+        self.browser.click("#code td.name button")
+        self.assertRegex(self.browser.texts(".detail")[0], "^f1499_.*whystall annotate")
+
+    @harness.needs_shared
+    def test_what_other_tools_wrote_makes_a_sound_page(self):
+        for name in ("perf-stat/alderlake-hybrid-M-TopdownL1.txt",
+                     "perf-stat/2014-d-stalls-over-100-bracket-mux.txt",
+                     "perf-stat/zen4-interval-PipelineL1-L2-space-grouping.txt",
+                     "perf-stat/vm-everything-not-supported.txt", "toplev/2019-l3-per-thread.txt",
+                     "vtune/ivybridge-memory-access-by-function.tsv",
+                     "perf-data/sandybridge-callchains.data"):
+            with self.subTest(name):
+                self.show("report", harness.SHARED / "captures" / name)
+                self.assert_sound()
+
+
+if __name__ == "__main__":
+    harness.main()
