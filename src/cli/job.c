@@ -58,7 +58,7 @@ bool job_parse(struct job *job, const struct usage *usage, const char *events_he
         {"repeat", 'r', 0, G_OPTION_ARG_INT, &job->repeats,
          "Run the command N times, and keep the mean and the noise", "N"},
         {"engine", 0, 0, G_OPTION_ARG_FILENAME, &job->engine,
-         "Causes from: auto, counters, replay, or timer for none", "NAME"},
+         "Causes from: auto|counters|replay|timer, which has none", "NAME"},
         {"precise", 0, 0, G_OPTION_ARG_NONE, &job->precise,
          "Spend more time on replay, for smaller errors"},
         {"event", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &job->events, events_help, "EVENT,..."},

@@ -23,7 +23,7 @@ static bool parse(int argc, char **argv, struct job *job, GError **error)
         {"count", 'c', 0, G_OPTION_ARG_INT64, &job->period,
          "Take one sample of them per PERIOD events", "PERIOD"},
         {"call-graph", 0, 0, G_OPTION_ARG_FILENAME, &stacks,
-         "Call stacks by fp (the default), dwarf or none", "METHOD"},
+         "Call stacks by fp|dwarf|none; fp is the default", "METHOD"},
         {"frame-pointers", 'g', 0, G_OPTION_ARG_NONE, &frame_pointers,
          "The same as --call-graph fp"},
         {NULL},

@@ -178,7 +178,7 @@ class Page(harness.Case):
                 (["diff", self.profile(name="old.stall"), path], True):
             self.show(*arguments, scripts=scripts)
             self.assertEqual(self.browser.texts("img"), [])
-            self.assertEqual(len(self.browser.texts("script")), 1 if scripts else 2)
+            self.assertEqual(len(self.browser.texts("script")), 0 if scripts else 2)
             self.assertIn(NASTY[0], self.browser.evaluate("document.body.innerText"))
 
     def test_the_program_is_a_point_on_the_memory_curve(self):
