@@ -2,6 +2,7 @@
 import base64
 import gzip
 import json
+import os
 import re
 import unittest
 
@@ -13,7 +14,7 @@ from profiles import Function
 NASTY = ["</script><script>document.title = 'hit'</script>", "<img src=x onerror=alert(1)>",
          "</pre><!--", "\"'&amp;`${1}`", "@script@ \\1 %s%n", "__proto__", "漢字" * 200]
 MEMORY_FACTS = {"dram_bytes_per_second": 15e9, "memory_peak_bytes_per_second": 30e9,
-                "memory_curve": "0:100 10000000000:120 20000000000:160 29000000000:400"}
+                "memory_curve": "1000000:100 10000000000:120 20000000000:160 29000000000:400"}
 
 
 def data_of(page):
@@ -188,6 +189,23 @@ class Page(harness.Case):
         _, before, after, _, point = self.browser.each("#memory circle", place)
         for axis in 0, 1:
             self.assertAlmostEqual(point[axis], (before[axis] + after[axis]) / 2, places=1)
+
+    def test_a_memory_survey_has_its_curves(self):
+        page = self.folder / "page.html"
+        self.whystall("memory", "--quick", "--format", "html", "--report-file", page,
+                      env={**os.environ, "XDG_CACHE_HOME": str(self.folder)})
+        self.browser.open(page)
+        survey = data_of(page)
+        self.assertEqual(len(self.browser.texts("circle")),
+                         len(survey["latency"]) + len(survey["loaded"]))
+        self.assertEqual(self.browser.rows("#latency")[0][0], "L1")
+        self.assert_sound()
+
+    def test_a_reported_figure_is_not_shown_as_measured(self):
+        self.show("report", self.profile([Function("main", blind=2)], sql="""
+            INSERT INTO reported VALUES ('memory_bound', 1, 0.25, 0.0005, 0, 0)"""))
+        self.assertEqual(self.browser.texts("#causes .tree th")[0], "Cause (reported)")
+        self.assertEqual((self.tree()["Memory"], self.tree()["Cause unknown"]), ("0.50", "1.50"))
 
     def test_ranks_show_their_balance(self):
         ranks = [self.profile([Function("solve", memory=seconds)], f"{rank}.stall",

@@ -22,6 +22,24 @@ void page_add_function(json_object *parent, const struct page *page, uint32_t fu
         json_add(parent, "function", json_object_new_uint64(page->row_of[function] - 1));
 }
 
+/* Trees other than the top-down one, in the colours of the causes that theirs are most like. */
+static const char *other_hue(const struct metric *metric)
+{
+    static const char *const hues[][2] = {
+        {"unstalled_cycles", "green"},      {"stalled_cycles_frontend", "pink"},
+        {"stalled_cycles_backend", "blue"}, {"gpu_arithmetic", "green"},
+        {"gpu_other_unit", "sky"},          {"gpu_data_cache", "blue"},
+        {"gpu_instruction_cache", "pink"},  {"gpu_occupancy", "amber"},
+        {"gpu_fixed_function", "red"},      {"gpu_idle", "grey"},
+    };
+    while (metric->parent)
+        metric = metric->parent;
+    for (size_t i = 0; i < G_N_ELEMENTS(hues); i++)
+        if (g_str_equal(metric_plain_id(metric), hues[i][0]))
+            return hues[i][1];
+    return "lemon";
+}
+
 const char *page_hue(const struct metric *metric)
 {
     static const char *const hues[] = {
@@ -30,7 +48,7 @@ const char *page_hue(const struct metric *metric)
         [STYLE_CYAN] = "sky",
     };
     const char *hue = hues[cause_style(metric)];
-    return hue ? hue : "lemon";
+    return hue ? hue : other_hue(metric);
 }
 
 void split_add(const struct causes *causes, const struct row *row, double split[MOST_SPLIT])
@@ -81,5 +99,6 @@ void page_add_causes(json_object *parent, const struct causes *causes)
     for (unsigned i = 0; i < causes->count; i++)
         add_cause(list, metric_title(causes->at[i].parts[0]), page_hue(causes->at[i].parts[0]));
     add_cause(list, "Kernel", "slate");
-    add_cause(list, "Cause unknown", "unknown");
+    /* Hatching sets it apart from the known causes; alone, it would only be hard to see. */
+    add_cause(list, "Cause unknown", causes->count ? "unknown" : "grey");
 }

@@ -3,7 +3,7 @@
 #include "base/index.h"
 #include "report/html/data.h"
 
-enum { MOST_BOXES = 20000 };
+enum { MOST_BOXES = 10000 };
 
 /* Box 0 is the whole, and each box comes after its parent. */
 struct box {

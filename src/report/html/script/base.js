@@ -153,7 +153,7 @@ function errorText(metric, error) {
 }
 
 /** @param {Metric} metric */
-const fullTitle = (metric) => metric.pmu ? `${metric.pmu}: ${metric.title}` : metric.title;
+const fullTitle = (metric) => metric.pmu ? `${metric.title} (${metric.pmu})` : metric.title;
 
 /** @param {string} text */
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

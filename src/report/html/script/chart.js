@@ -11,7 +11,7 @@
  * @property {number[]} [ticks]
  */
 
-const MARGIN = { left: 52, right: 16, top: 24, bottom: 38 };
+const MARGIN = { left: 52, right: 24, top: 24, bottom: 38 };
 
 /** @param {string} tag @param {Record<string, string | number>} attributes @param {...Child} children */
 const shape = (tag, attributes, ...children) =>

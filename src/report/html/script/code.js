@@ -24,14 +24,14 @@ function placeTable(data, row, places, title, all) {
   /** @param {Place} place */
   const mainCause = (place) => {
     const [main] = largestFirst(data.causes, place);
-    return main && (place.share || 0) >= SHARE_THAT_IS_WARM && main.hue !== "unknown" && shortTitle(main);
+    return main && (place.share || 0) >= SHARE_THAT_IS_WARM && data.causes.length > 2 && shortTitle(main);
   };
   return places.length > 0 && plainTable([
     { title: row.seconds === null ? "Share" : "Seconds", classes: "figure", cell: (place) => !!place && !!place.share &&
       (row.seconds === null ? percentText(place.share) : secondsText(place.seconds, row.seconds / 10)) },
     { title: "", classes: "track short",
       cell: (place) => place && splitBar(data.causes, place, (place.share || 0) / hottest) },
-    { title: "Mostly", classes: "nowrap small", cell: (place) => place && mainCause(place) },
+    { title: "Mostly", optional: true, classes: "nowrap small", cell: (place) => place && mainCause(place) },
     { title: "", classes: "figure dim mono", cell: (place) =>
       place ? place.address || (place.file === own ? String(place.line) : placeKey(place)) : "⋮" },
     { title, classes: "listed", cell: (place) => place && make("span", "", place.text.slice(indent),

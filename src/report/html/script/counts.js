@@ -33,8 +33,8 @@ const eventsTable = ({ events }) => plainTable([
   { title: "Count", classes: "figure", cell: (event) => countText(event.count) || event.state },
   { title: "", classes: "dim nowrap",
     cell: (event) => `${event.unit || ""} ${event.error ? `± ${shortText(event.error)}` : ""}` },
-  { title: "Samples", classes: "figure", cell: (event) => countText(event.samples) },
-  { title: "Period", classes: "figure", cell: (event) => countText(event.period) },
+  { title: "Samples", optional: true, classes: "figure", cell: (event) => countText(event.samples) },
+  { title: "Period", optional: true, classes: "figure", cell: (event) => countText(event.period) },
   { title: "Counted", classes: "figure", cell: (event) => percentText(event.counted_fraction) },
   { title: "", classes: "dim", cell: (event) => event.basis },
 ], events);
@@ -50,7 +50,7 @@ function countsView({ summary, notes }, open) {
   const folded = (title, count, table, unfolded = false) => count > 0 && Object.assign(
     make("details", "", make("summary", "", title, make("span", "dim", ` ${count}`)), table(summary)),
     { open: unfolded });
-  return section("counts", "Counts", "What the figures above were worked out from.",
+  return section("counts", notes.length ? "Notes and counts" : "Counts", "What the figures above rest on.",
     ...notes.map((note) => make("p", "note", note)),
     folded("Stall episodes", Object.keys(summary.episodes).length, episodesTable),
     folded("Events", summary.events.length, eventsTable, open),

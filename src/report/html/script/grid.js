@@ -7,6 +7,7 @@
  * @property {string} title
  * @property {string} [classes]
  * @property {string} [hue]
+ * @property {boolean} [optional] hidden if it has no text
  * @property {(item: Item) => Child} cell
  * @property {(item: Item) => Maybe | string} [key] what it sorts by
  */
@@ -28,6 +29,11 @@ function plainTable(columns, items, decorate) {
       ...columns.map((column) => make("td", column.classes || "", column.cell(item))));
     if (decorate) decorate(row, item);
     return row;
+  });
+  heads.forEach((head, at) => {
+    const cells = rows.map((row) => row.cells[at]);
+    const isEmpty = cells.length > 0 && columns[at].optional && cells.every((cell) => !cell.textContent);
+    for (const cell of isEmpty ? [head, ...cells] : []) cell.hidden = true;
   });
   return make("div", "scroll",
     make("table", "", make("thead", "", make("tr", "", ...heads)), fill(make("tbody", ""), rows)));

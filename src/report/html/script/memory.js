@@ -61,14 +61,14 @@ function latencyChart({ latency, levels }, width) {
   const chart = new Chart(width, CURVE_HEIGHT,
     { title: "Working set", least: latency[0].bytes, most: latency[latency.length - 1].bytes, logarithmic: true,
       text: bytesText, ticks: Array.from({ length: 12 }, (_, at) => 4096 * (width < 700 ? 16 : 4) ** at) },
-    { title: "Latency, ns", least: 0.7 * Math.min(...times), most: 1.4 * largest(times), logarithmic: true,
+    { title: "Latency, ns", least: 0.7 * Math.min(...times), most: 2 * largest(times), logarithmic: true,
       text: countText, ticks: [1, 3, 10, 30, 100, 300, 1000] });
   chart.line(latency.map((point) => [point.bytes, point.small_page_ns || point.ns]), "amber dash1");
   chart.line(latency.map((point) => [point.bytes, point.ns]), "blue");
   for (const { bytes, ns } of latency) chart.dot([bytes, ns], 2.5, "blue", `${bytesText(bytes)}, ${shortText(ns)} ns`);
   for (const { name, bytes, ns } of levels) {
     const x = chart.x(bytes || latency[latency.length - 1].bytes);
-    if (ns) chart.label(x - 10, chart.y(ns) + 20, "end", name, "strong");
+    if (ns) chart.label(x - 30, chart.y(ns) - 16, "end", name, "strong");
   }
   return chart;
 }
@@ -77,7 +77,7 @@ function latencyChart({ latency, levels }, width) {
 const linksView = (id, title, hint, links) => links.length > 0 && section(id, title, hint, plainTable([
   { title: "From", cell: (link) => String(link.from) }, { title: "To", cell: (link) => String(link.to) },
   { title: "ns", classes: "figure", cell: (link) => shortText(link.ns) },
-  { title: id === "numa" ? "GB/s" : "", classes: "figure",
+  { title: "GB/s", optional: true, classes: "figure",
     cell: (link) => gigabytesText(link.bytes_per_second ?? null) },
 ], links));
 
@@ -107,7 +107,7 @@ function surveyPage(survey) {
       { title: "Access", cell: (each) => each.access },
       { title: "Cores", classes: "figure", cell: (each) => String(each.cores) },
       { title: "GB/s", classes: "figure", cell: (each) => gigabytesText(each.bytes_per_second) },
-      { title: "", classes: "track",
+      { title: "", classes: "track half",
         cell: (each) => make("span", "bar", stripe("blue", (each.bytes_per_second || 0) / (peak || 1))) },
     ], survey.bandwidth)),
     linksView("numa", "NUMA", "From one node's cores to another's memory.", survey.numa),

@@ -74,6 +74,10 @@ class TimelineView {
       return { title: fullTitle(metric), isShare: metric.is_share, layers: [{ hue, heights }] };
     }
     const timed = this.intervals.some((interval) => interval.seconds !== null);
+    if (!timed && causes.length === 2) {
+      const heights = this.intervals.map(({ share, start, end }) => (share || 0) / (end - start || Infinity));
+      return { title: "Share of the run's counts per second", isShare: true, layers: [{ hue: "grey", heights }] };
+    }
     const onCpus = timed && total.name === "CPU time";
     const layers = causes.map(({ hue }, at) => ({ hue, heights: this.intervals.map(
       ({ split, start, end }) => (split[at] || 0) / (timed ? end - start || Infinity : 1)) }));

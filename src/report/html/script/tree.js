@@ -14,11 +14,16 @@
 
 const SHARE_THAT_OPENS = 0.1;
 
-/** @param {Row} row @param {Cause} cause @param {Maybe} seconds @returns {TreeNode[]} */
-function plainNode(row, cause, seconds) {
-  const size = (seconds || 0) / (row.seconds || Infinity);
-  return !shows(seconds, row.seconds) ? [] : [{ index: -1, ...cause, result: null, seconds, size, children: [] }];
+/** `amount` is in seconds if the row has those, and otherwise a share.
+ * @param {Row} row @param {Cause} cause @param {Maybe} amount @returns {TreeNode[]} */
+function plainNode(row, cause, amount) {
+  const seconds = row.seconds === null ? null : amount;
+  const size = (amount || 0) / (row.seconds || 1);
+  return shows(amount, row.seconds) ? [{ index: -1, ...cause, result: null, seconds, size, children: [] }] : [];
 }
+
+/** @param {TreeNode[]} nodes @returns {TreeNode[]} */
+const withDescendants = (nodes) => nodes.flatMap((node) => [node, ...withDescendants(node.children)]);
 
 /** The known nodes under `parent`, and unknown ones that hold some; the largest first.
  * @param {ReportData} data @param {Row} row @param {Maybe} parent @returns {TreeNode[]} */
@@ -46,6 +51,8 @@ class Tree {
     this.chosen = chosen;
     this.roots = nodesUnder(data, row, null);
     this.isEmpty = !this.roots.length;
+    /** The node whose unit and basis head the table. */
+    this.usual = withDescendants(this.roots).find(({ result }) => result && result[0] !== null) || this.roots[0];
     for (const at of [data.causes.length - 2, data.causes.length - 1]) {
       this.roots.push(...plainNode(row, data.causes[at], row.split[at]));
     }
@@ -151,11 +158,12 @@ class Tree {
   /** The node's error, and what sets it apart from `usual`.
    * @param {TreeNode} node @param {TreeNode} usual */
   remark({ index, result }, usual) {
-    if (!result || result[0] === null) return index < 0 ? "" : "unknown";
+    if (!result || result[0] === null) return index < 0 || result ? "" : "unknown";
     if (result[5] === "impossible") return make("b", "bad", "impossible");
     const metric = this.data.metrics[index];
-    return [errorText(metric, result[1]), metric.unit !== this.data.metrics[usual.index].unit && metric.unit,
-      usual.result && result[5] !== usual.result[5] && result[5]].filter(Boolean).join(" ");
+    const unit = metric.unit !== this.data.metrics[usual.index].unit && `of ${metric.unit.replace(/^of /, "")}`;
+    return [errorText(metric, result[1]), unit,
+      usual.result && result[5] !== usual.result[5] && result[5]].filter(Boolean).join(", ");
   }
 
   /** @param {TreeNode[]} nodes @returns {{node: TreeNode, depth: number}[]} */
@@ -168,12 +176,15 @@ class Tree {
     if (this.isEmpty) return;
     this.drawPicture();
     const { metrics } = this.data;
-    const [usual] = this.roots;
+    const { usual } = this;
+    const longest = largest(this.roots.map((node) => node.size));
     const table = plainTable([
       { title: usual.result ? `Cause (${usual.result[5]})` : "Cause", classes: "nowrap",
         cell: ({ node, depth }) => this.nameCell(node, depth) },
-      { title: "Seconds", classes: "figure", cell: ({ node }) => secondsText(node.seconds, this.row.seconds) },
-      { title: "", classes: "track", cell: ({ node }) => make("span", "bar", stripe(node.hue, node.size)) },
+      this.row.seconds === null
+        ? { title: "Share", classes: "figure", cell: ({ node }) => node.size > 0 && percentText(node.size) }
+        : { title: "Seconds", classes: "figure", cell: ({ node }) => secondsText(node.seconds, this.row.seconds) },
+      { title: "", classes: "track", cell: ({ node }) => make("span", "bar", stripe(node.hue, node.size / longest)) },
       { title: capitalised(metrics[usual.index].unit), classes: "figure",
         cell: ({ node }) => node.result && valueText(metrics[node.index], node.result[0]) },
       { title: "", classes: "dim nowrap", cell: ({ node }) => this.remark(node, usual) },
