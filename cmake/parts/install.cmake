@@ -6,7 +6,6 @@ add_custom_command(OUTPUT ${manual}/whystall.1.gz
                    COMMAND ${CMAKE_SOURCE_DIR}/packaging/make-manual.sh $<TARGET_FILE:whystall> ${manual}
                    DEPENDS whystall packaging/make-manual.sh packaging/manual.awk packaging/whystall.man)
 add_custom_target(manual DEPENDS ${manual}/whystall.1.gz)
-add_dependencies(test-programs manual)
 
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
