@@ -8,11 +8,16 @@ from pathlib import Path
 
 from common import WHYSTALL, Command, compare, have, print_table, run
 
+# Python and SQLite, so that the samples fall in an interpreter, libraries and the kernel.
 WORK = """
-import time
+import sqlite3, sys, time
+database = sqlite3.connect(sys.argv[1], isolation_level=None)
+database.executescript("PRAGMA synchronous=off; CREATE TABLE t (key PRIMARY KEY, value)")
 while time.process_time() < {seconds}:
     table = {{i * 2654435761 % 2**32: str(i) for i in range(300000)}}
     sum(len(table[key]) for key in sorted(table))
+    for key in list(table)[:5000]:
+        database.execute("REPLACE INTO t VALUES (?, ?)", (key, table[key]))
 """
 MEGABYTE = 1e6
 
@@ -20,7 +25,7 @@ MEGABYTE = 1e6
 def record(path: Path, seconds: float, period_ns: int, *options: str) -> None:
     run(["perf", "record", "-q", "--no-bpf-event", "-N", "-m", "1024", "-e", "cpu-clock", "-c",
          str(period_ns), *options, "-o", path, "--", sys.executable, "-c",
-         WORK.format(seconds=seconds)])
+         WORK.format(seconds=seconds), path.with_suffix(".db")])
 
 
 def our_totals(path: Path) -> tuple[int, int]:
@@ -67,8 +72,8 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         flat, chains, lines, large = (Path(folder, name) for name in "abcd")
-        record(flat, 20, 25_000)
-        record(chains, 8, 25_000, "-g")
+        record(flat, 48, 25_000)
+        record(chains, 18, 25_000, "-g")
         record(lines, 2.5, 250_000)
         print_table(
             "perf.data, beside perf report",

@@ -22,7 +22,8 @@ struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
     gboolean all, episodes;
-    bool totals; /* set by a command that reports events, and no functions */
+    double least_share_for_lines; /* set by a command that will show few source lines */
+    bool totals;                  /* set by a command that reports events, and no functions */
 };
 
 void options_deinit(struct options *options);

@@ -7,7 +7,7 @@
 #include <zstd.h>
 
 enum {
-    RESIDENT_BYTES = 4 << 20, /* how much is read before the file's pages are let go */
+    RESIDENT_BYTES = 2 << 20, /* how much is read before the file's pages are let go */
     UNPACKED_CHUNK = 256 << 10,
     LARGEST_RATIO = 2000, /* of compression */
     MOST_ENTRIES = 1 << 24,
@@ -207,7 +207,7 @@ static bool read_perf_data(const struct input *input, struct profile *profile, G
     g_autoptr(GByteArray) unpacked = g_byte_array_new();
     struct reader reader = {input, .unpacked = unpacked};
     perf_header_init(&reader.header, profile);
-    reader.tally = perf_tally_create(&reader.header);
+    reader.tally = perf_tally_create(&reader.header, input->options->least_share_for_lines);
     reader.order = perf_order_create(&reader.header, deliver, &reader);
     bool done = read_all(&reader, error);
     if (!done)

@@ -33,7 +33,7 @@ struct hit {
     uint64_t time;
 };
 
-struct perf_tally *perf_tally_create(struct perf_header *header)
+struct perf_tally *perf_tally_create(struct perf_header *header, double least_share_for_lines)
 {
     struct perf_tally *tally = g_new(struct perf_tally, 1);
     *tally = (struct perf_tally){
@@ -43,6 +43,7 @@ struct perf_tally *perf_tally_create(struct perf_header *header)
         .timeline = timeline_create(),
         .last_values = g_array_new(false, true, sizeof(uint64_t)),
     };
+    locator_describe_from(tally->locator, least_share_for_lines);
     tally->tasks = perf_tasks_create(header, tally->locator);
     return tally;
 }
@@ -176,7 +177,8 @@ static void add_sample(struct perf_tally *tally, const struct perf_record *recor
         tally->unreadable++;
         return;
     }
-    add_events(tally);
+    if (tally->named_sources < tally->header->sources->len)
+        add_events(tally);
     const struct perf_sample *sample = &hit.sample;
     bool has_thread = source->attr.sample_type & PERF_SAMPLE_TID;
     hit.leader = source;

@@ -3,7 +3,7 @@
 
 #include "import/perf_data_header.h"
 
-struct perf_tally *perf_tally_create(struct perf_header *header);
+struct perf_tally *perf_tally_create(struct perf_header *header, double least_share_for_lines);
 void perf_tally_destroy(struct perf_tally *tally);
 
 /** @source is NULL if no event owns the record, and @time 0 if it has none. */

@@ -215,9 +215,13 @@ uint32_t profile_interval(struct profile *profile, double start, double end)
     return profile->intervals->len - 1;
 }
 
-static void add_to_cell(GArray *cells, struct index *index, struct cell key, struct amount amount)
+/* Called for every sample, so a cell is only built when it is new. */
+static void add_to_cell(GArray *cells, struct index *index, uint32_t event, uint32_t first,
+                        uint32_t second, struct amount amount)
 {
-    uint32_t id = intern(cells, index, key.event, pair(key.place, key.thread), &key);
+    uint32_t id = index_intern(index, event, pair(first, second), cells->len);
+    if (id == cells->len)
+        g_array_append_vals(cells, &(struct cell){event, {first}, {second}}, 1);
     struct amount *sum = &g_array_index(cells, struct cell, id).amount;
     sum->count += amount.count;
     sum->variance += amount.variance;
@@ -227,15 +231,14 @@ static void add_to_cell(GArray *cells, struct index *index, struct cell key, str
 void profile_add_at_place(struct profile *profile, uint32_t event, uint32_t place, uint32_t thread,
                           struct amount amount)
 {
-    add_to_cell(profile->place_cells, &profile->index->place_cells,
-                (struct cell){.event = event, .place = place, .thread = thread}, amount);
+    add_to_cell(profile->place_cells, &profile->index->place_cells, event, place, thread, amount);
 }
 
 void profile_add_in_interval(struct profile *profile, uint32_t event, uint32_t function,
                              uint32_t interval, struct amount amount)
 {
-    add_to_cell(profile->interval_cells, &profile->index->interval_cells,
-                (struct cell){.event = event, .function = function, .interval = interval}, amount);
+    add_to_cell(profile->interval_cells, &profile->index->interval_cells, event, function, interval,
+                amount);
 }
 
 void profile_add(struct profile *profile, uint32_t event, struct where where, struct amount amount)

@@ -49,7 +49,8 @@ static void stretch_to(struct timeline *timeline, uint64_t ns)
 void timeline_add(struct timeline *timeline, uint32_t event, uint32_t function, uint64_t ns,
                   struct amount amount)
 {
-    stretch_to(timeline, ns);
+    if (ns / MOST_INTERVALS >= timeline->length_ns)
+        stretch_to(timeline, ns);
     uint32_t interval = ns / timeline->length_ns;
     profile_add_in_interval(timeline->cells, event, function, interval, amount);
     timeline->latest_ns = MAX(timeline->latest_ns, ns);

@@ -7,6 +7,9 @@ struct address_spaces {
     GHashTable *by_pid; /* of arrays of struct mapped, in order and apart */
     GStringChunk *texts;
     size_t total;
+    /* Nearly every address is in the same mapping as the one before; or NULL. */
+    struct mapped *last;
+    int32_t last_pid;
 };
 
 struct address_spaces *address_spaces_create(void)
@@ -68,6 +71,7 @@ static const char *keep(struct address_spaces *spaces, const char *text)
 
 void address_spaces_map(struct address_spaces *spaces, int32_t pid, const struct mapping *mapping)
 {
+    spaces->last = NULL;
     if (mapping->start >= mapping->end || spaces->total >= MOST_IN_ALL)
         return;
     GArray *space = space_of(spaces, pid);
@@ -101,6 +105,7 @@ void address_spaces_fork(struct address_spaces *spaces, int32_t parent, int32_t 
 
 void address_spaces_forget(struct address_spaces *spaces, int32_t pid)
 {
+    spaces->last = NULL;
     const GArray *space = space_of(spaces, pid);
     spaces->total -= space ? space->len : 0;
     g_hash_table_remove(spaces->by_pid, GINT_TO_POINTER(pid));
@@ -108,10 +113,16 @@ void address_spaces_forget(struct address_spaces *spaces, int32_t pid)
 
 struct mapped *address_spaces_find(struct address_spaces *spaces, int32_t pid, uint64_t address)
 {
+    struct mapped *last = spaces->last;
+    if (last && spaces->last_pid == pid && last->mapping.start <= address &&
+        address < last->mapping.end)
+        return last;
     GArray *space = space_of(spaces, pid);
     if (!space)
         return NULL;
     unsigned index = first_ending_after(space, address);
-    return index < space->len && entry(space, index)->mapping.start <= address ? entry(space, index)
-                                                                               : NULL;
+    if (index == space->len || entry(space, index)->mapping.start > address)
+        return NULL;
+    spaces->last_pid = pid;
+    return spaces->last = entry(space, index);
 }

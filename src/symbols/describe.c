@@ -32,6 +32,7 @@ struct describer {
     struct profile *profile;
     const struct naming *naming;
     struct heat heat;
+    double least_heat;
     uint32_t counted_places; /* later ones were added as neighbours */
     GPtrArray *places;       /* for each function, an array of its places, or NULL */
     struct source_texts *sources;
@@ -152,7 +153,8 @@ static void describe_function(struct describer *describer, struct debug_info *in
 static void describe_module(struct describer *describer, struct module_work *work)
 {
     const struct elf_file *file = module_file(work->module);
-    if (!file)
+    if (!file || describer->heat.functions[g_array_index(work->functions, uint32_t, 0)] <
+                     describer->least_heat)
         return;
     const struct elf_file *debug = work->module->debug ?: file;
     bool small = debug->bytes.size < SMALL_FILE;
@@ -163,6 +165,8 @@ static void describe_module(struct describer *describer, struct module_work *wor
     for (unsigned i = 0; i < work->functions->len; i++) {
         uint32_t function = g_array_index(work->functions, uint32_t, i);
         double heat = describer->heat.functions[function];
+        if (heat < describer->least_heat)
+            break;
         if (heat >= FUNCTION_WORTH_LISTING)
             add_neighbours(describer, function);
         describe_function(describer, info, function,
@@ -213,12 +217,16 @@ static GPtrArray *plan_work(const struct describer *describer)
     return plan;
 }
 
-void describe_profile(struct profile *profile, const struct naming *naming)
+void describe_profile(struct profile *profile, const struct naming *naming, double least_heat)
 {
     g_autoptr(GPtrArray) places = group_places(profile);
     g_autoptr(source_texts) sources = source_texts_create();
-    struct describer describer = {profile, naming, .counted_places = profile->places->len,
-                                  .places = places, .sources = sources};
+    struct describer describer = {profile,
+                                  naming,
+                                  .least_heat = least_heat,
+                                  .counted_places = profile->places->len,
+                                  .places = places,
+                                  .sources = sources};
     heat_init(&describer.heat, profile);
     g_autoptr(GPtrArray) plan = plan_work(&describer);
     for (unsigned i = 0; i < plan->len; i++) {

@@ -4,4 +4,4 @@
 
 #include "symbols/naming.h"
 
-void describe_profile(struct profile *profile, const struct naming *naming);
+void describe_profile(struct profile *profile, const struct naming *naming, double least_heat);

@@ -16,6 +16,7 @@ struct late_place {
 struct locator {
     struct profile *profile;
     bool live;
+    double least_heat;
     struct modules *modules;
     struct naming *naming;
     struct address_spaces *told; /* by locator_map() */
@@ -166,8 +167,13 @@ static void name_late_places(struct locator *locator)
     }
 }
 
+void locator_describe_from(struct locator *locator, double share)
+{
+    locator->least_heat = share;
+}
+
 void locator_finish(struct locator *locator)
 {
     name_late_places(locator);
-    describe_profile(locator->profile, locator->naming);
+    describe_profile(locator->profile, locator->naming, locator->least_heat);
 }

@@ -47,6 +47,9 @@ uint32_t locator_function(struct locator *locator, struct code_address address);
 /** The profile's place there, never 0. */
 uint32_t locator_place(struct locator *locator, struct code_address address);
 
+/** Has locator_finish() pass over functions with less than @share of every event. */
+void locator_describe_from(struct locator *locator, double share);
+
 /** Gives places and functions their files, lines, inlined names and text, and notes which debug
  * packages are missing. Call it once, after the last count is in. */
 void locator_finish(struct locator *locator);

@@ -3,7 +3,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct input input = {.name = "fuzz", .data = (const char *)data, .size = size};
+    struct input input = {.name = "fuzz",
+                          .data = (const char *)data,
+                          .size = size,
+                          .options = &(struct import_options){0}};
     g_autoptr(profile) profile = profile_create();
     g_autoptr(GError) error = NULL;
     if (perf_data_importer.recognise(&input) &&
