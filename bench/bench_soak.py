@@ -61,7 +61,7 @@ def programs(folder: Path) -> dict[str, list[str]]:
         "pipeline": ["sh", "-c", f"sort {folder}/text | gzip -9 | gzip -d | bzip2 | cksum"],
     }
     for traits in "noise", "counted", "handle", "toggle":
-        mixer = shlex.join([f"{BUILD}/programs/mixer", "0.2", traits])
+        mixer = shlex.join([f"{BUILD}/programs/mixer", "0.3", traits])
         commands[f"mixer {traits}"] = ["sh", "-c", f"{mixer} | tail -n +2"]
     for habit in "clock", "timer", "faults", "shared", "server", "jit", "rseq", "exec":
         commands[f"habits {habit}"] = [f"{BUILD}/programs/habits", habit, "0.15"]

@@ -30,6 +30,7 @@ struct census {
     struct locator *locator;
     GHashTable *members;   /* tid to struct member */
     GHashTable *processes; /* pid to how many of its threads are members */
+    GHashTable *doubted;   /* the pids whose maps are to be read again when they are next sampled */
     struct sighting recent[RECENT_SIGHTINGS];
     uint64_t sightings, asked_at;
     double sighted_ns, overlap_ns, queued_ns;
@@ -42,6 +43,7 @@ struct census *census_create(struct profile *profile, struct locator *locator)
     census->locator = locator;
     census->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     census->processes = g_hash_table_new(NULL, NULL);
+    census->doubted = g_hash_table_new(NULL, NULL);
     return census;
 }
 
@@ -51,6 +53,7 @@ void census_destroy(struct census *census)
         return;
     g_hash_table_unref(census->members);
     g_hash_table_unref(census->processes);
+    g_hash_table_unref(census->doubted);
     g_free(census);
 }
 
@@ -67,6 +70,7 @@ static void count_thread(struct census *census, pid_t pid, int change)
         g_hash_table_insert(census->processes, key, GINT_TO_POINTER(threads));
     } else {
         g_hash_table_remove(census->processes, key);
+        g_hash_table_remove(census->doubted, key);
         locator_forget(census->locator, pid);
     }
 }
@@ -106,6 +110,13 @@ void census_read_maps(struct census *census, pid_t pid)
         if (region->executable)
             locator_map(census->locator, pid, &mapping);
     }
+}
+
+void census_doubt_maps(struct census *census)
+{
+    g_autoptr(GList) pids = g_hash_table_get_keys(census->processes);
+    for (GList *pid = pids; pid; pid = pid->next)
+        g_hash_table_add(census->doubted, pid->data);
 }
 
 void census_meet(struct census *census, pid_t pid)
@@ -154,6 +165,8 @@ uint32_t census_thread(struct census *census, pid_t pid, pid_t tid)
 {
     struct profile *profile = census->profile;
     census_meet(census, pid);
+    if (g_hash_table_remove(census->doubted, GINT_TO_POINTER(pid)))
+        census_read_maps(census, pid);
     struct member *member = find(census, tid);
     if (!member)
         return profile_thread(profile, -1, 0, 0, "[ended threads]");

@@ -11,6 +11,9 @@ void census_destroy(struct census *census);
 /** Takes the code of @pid from /proc, in place of what was known. */
 void census_read_maps(struct census *census, pid_t pid);
 
+/** Says that news of mappings may have been lost, so that each process's are read again. */
+void census_doubt_maps(struct census *census);
+
 /** Learns a process from /proc, if nothing has been heard of it yet. */
 void census_meet(struct census *census, pid_t pid);
 

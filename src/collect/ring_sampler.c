@@ -60,6 +60,7 @@ static struct perf_event_attr timer_attr(enum call_graph call_graph)
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = PERIOD_NS,
+        .read_format = PERF_FORMAT_LOST,
         .exclude_hv = true,
         .exclude_idle = true,
         .mmap = true,
@@ -91,7 +92,9 @@ static int open_timer(struct ring_sampler *sampler, int task, int cpu)
         int fd = target_open_event(sampler->sampling->target, attr, task, cpu, -1);
         if (fd >= 0 || sampler->timers->len)
             return fd;
-        if (errno == EINVAL && attr->build_id)
+        if (errno == EINVAL && attr->read_format)
+            attr->read_format = 0;
+        else if (errno == EINVAL && attr->build_id)
             attr->build_id = false;
         else if ((errno == EACCES || errno == EPERM) && !attr->exclude_kernel)
             attr->exclude_kernel = attr->exclude_callchain_kernel = true;
@@ -270,6 +273,7 @@ static void take_record(struct ring_sampler *sampler, const struct perf_record *
     } else if (record->type == PERF_RECORD_LOST && cursor_skip(&in, sizeof(uint64_t)) &&
                cursor_u64(&in, &lost)) {
         sampler->lost += lost;
+        census_doubt_maps(census);
     } else if (record->type == PERF_RECORD_THROTTLE) {
         profile_note(sampler->sampling->profile, "throttled",
                      "The kernel paused an event that took too many samples, so its count is too "
@@ -329,15 +333,21 @@ void ring_sampler_drain(struct ring_sampler *sampler)
             g_byte_array_remove_range(sampler->buffers[i].waiting, 0, sizes[i]);
 }
 
-/* The timers count all the time that the target ran, even where they may not sample. */
-static double counted_seconds(const struct ring_sampler *sampler)
+struct timer_totals {
+    uint64_t ns;   /* all the time that the target ran, even where it may not be sampled */
+    uint64_t lost; /* from Linux 6.0. A ring tells of a loss only if another record follows it */
+};
+
+static struct timer_totals read_timers(const struct ring_sampler *sampler)
 {
-    double seconds = 0;
-    uint64_t count;
-    for (unsigned i = 0; i < sampler->timers->len; i++)
-        if (kernel->read(g_array_index(sampler->timers, int, i), &count, sizeof count) > 0)
-            seconds += count * 1e-9;
-    return seconds;
+    struct timer_totals sum = {0};
+    for (unsigned i = 0; i < sampler->timers->len; i++) {
+        struct timer_totals one = {0};
+        kernel->read(g_array_index(sampler->timers, int, i), &one, sizeof one);
+        sum.ns += one.ns;
+        sum.lost += one.lost;
+    }
+    return sum;
 }
 
 void ring_sampler_finish(struct ring_sampler *sampler, double seconds_ret[SIDE_COUNT])
@@ -345,15 +355,17 @@ void ring_sampler_finish(struct ring_sampler *sampler, double seconds_ret[SIDE_C
     struct sampling *sampling = sampler->sampling;
     for (enum side side = 0; side < SIDE_COUNT; side++)
         seconds_ret[side] = ledger_seconds(sampling->ledger, side);
+    struct timer_totals totals = read_timers(sampler);
+    sampler->lost = MAX(sampler->lost, totals.lost);
     const struct process *process = sampling->target->process;
     if (sampler->timer.attr.exclude_kernel && process && !(process->started && process->ended))
-        seconds_ret[SIDE_KERNEL] = MAX(counted_seconds(sampler) - seconds_ret[SIDE_USER], 0);
+        seconds_ret[SIDE_KERNEL] = MAX(totals.ns * 1e-9 - seconds_ret[SIDE_USER], 0);
     PROFILE_EVENT(sampling->profile, sampling->clock)->period = PERIOD_NS;
     profile_set_fact(sampling->profile, "sampler", "perf_event");
     profile_set_number(sampling->profile, "lost_samples", sampler->lost);
     if (sampler->lost)
         profile_note(sampling->profile, "lost_samples",
                      "%" G_GUINT64_FORMAT " samples were lost because whystall could not keep up; "
-                     "sample less, or leave it a free CPU.",
+                     "leave it a free CPU, or use --call-graph none.",
                      sampler->lost);
 }

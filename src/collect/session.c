@@ -227,7 +227,8 @@ void session_finish(struct session *session)
         bool missed = !sampled || sampled < measured[side] - tolerance(measured, side);
         covered[side] = missed ? sampled : measured[side];
     }
-    if (measured[SIDE_USER] - covered[SIDE_USER] > tolerance(measured, SIDE_USER) && session->rings)
+    if (measured[SIDE_USER] - covered[SIDE_USER] > tolerance(measured, SIDE_USER) && session->rings &&
+        !profile_number(sampling->profile, "lost_samples"))
         profile_note(sampling->profile, "unsampled",
                      "[unsampled] is user time that no sample hit: that of threads which live for "
                      "about a millisecond, or of setuid programs. As root, -a sees both.");

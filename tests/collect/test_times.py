@@ -1,7 +1,10 @@
 """Where `whystall run` says that the time went."""
 import os
+import signal
 import sqlite3
+import subprocess
 import tempfile
+import time
 import unittest
 from contextlib import closing
 from pathlib import Path
@@ -79,6 +82,22 @@ class Times(running.Case):
 
     def test_many_short_processes(self):
         self.assert_adds_up(self.profile("--all", "./shares", "forks", 3000))
+
+    def test_lost_samples_are_counted_and_later_code_keeps_its_names(self):
+        script = "echo; read go; ./shares major 0.6; exec ./shares pair $0"
+        for seconds_left in 0, 0.3:
+            child = self.start_json(TIMER, "--all", "--call-graph=dwarf", "sh", "-c", script,
+                                    seconds_left, stdin=subprocess.PIPE)
+            child.stdout.readline()
+            child.send_signal(signal.SIGSTOP)
+            print(file=child.stdin, flush=True)
+            child.stdout.readline()
+            time.sleep(0 if seconds_left else 0.1)
+            child.send_signal(signal.SIGCONT)
+            report = self.finish(child)
+            self.assert_adds_up(report)
+            self.assertRegex(notes(report), r"\d\d\d+ samples were lost")
+            self.assertGreaterEqual(seconds(report, "minor"), seconds_left / 2)
 
     def test_call_stacks(self):
         source = harness.SOURCE / "tests/programs/shares.c"

@@ -5,6 +5,8 @@
  *        shares pair SECONDS    in major() and minor(), on a thread each; prints a line first
  *        shares threads N       3 ms in each of N threads
  *        shares forks N         N children that exit at once
+ *        shares memory GB       a second of reading all over that much memory
+ *        shares mappings N      a second in major(), beside N mappings
  *        shares orphan SECONDS  in a child that it does not wait for
  *        shares kernel SECONDS  reading /dev/zero */
 #include <fcntl.h>
@@ -12,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -104,6 +107,28 @@ static void run_orphan(double seconds)
     exit(read(ends[0], &byte, 1));
 }
 
+static void read_memory(size_t size)
+{
+    volatile char *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED)
+        exit(1);
+    size_t at = 0;
+    for (double end = cpu_seconds() + 1; cpu_seconds() < end;)
+        for (int i = 0; i < 100000; i++)
+            at = at * 6364136223846793005 + 1 + (size_t)memory[(at >> 16) % size];
+}
+
+static void run_beside_mappings(int count)
+{
+    /* Neighbours with the same protection would merge. */
+    for (int i = 0; i < count; i++)
+        if (mmap(NULL, 1, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+            MAP_FAILED)
+            exit(1);
+    major(1);
+}
+
 static void read_zeroes(double seconds)
 {
     static char buffer[1 << 20];
@@ -127,6 +152,10 @@ int main(int argc, char **argv)
         run_threads(amount);
     else if (strcmp(argv[1], "forks") == 0)
         run_forks(amount);
+    else if (strcmp(argv[1], "memory") == 0)
+        read_memory((size_t)(amount * 1e9));
+    else if (strcmp(argv[1], "mappings") == 0)
+        run_beside_mappings((int)amount);
     else if (strcmp(argv[1], "orphan") == 0)
         run_orphan(amount);
     else
