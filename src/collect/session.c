@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/sampler.h"
 #include "host/cpu.h"
+#include "host/priority.h"
 #include "host/stop.h"
 
 #include <math.h>
@@ -121,6 +122,7 @@ static void *sample_until_over(void *data)
     struct session *session = data;
     struct pollfd fds[] = {{session->over_fd, POLLIN},
                            {session->rings ? ring_sampler_fd(session->rings) : -1, POLLIN}};
+    priority_hurry();
     while (!fds[0].revents) {
         int64_t wait_ns = step(session) - clock_now_ns();
         wait_ns = CLAMP(wait_ns, 0, 999999999);
@@ -227,8 +229,8 @@ void session_finish(struct session *session)
         bool missed = !sampled || sampled < measured[side] - tolerance(measured, side);
         covered[side] = missed ? sampled : measured[side];
     }
-    if (measured[SIDE_USER] - covered[SIDE_USER] > tolerance(measured, SIDE_USER) && session->rings &&
-        !profile_number(sampling->profile, "lost_samples"))
+    if (measured[SIDE_USER] - covered[SIDE_USER] > tolerance(measured, SIDE_USER) &&
+        session->rings && !profile_number(sampling->profile, "lost_samples"))
         profile_note(sampling->profile, "unsampled",
                      "[unsampled] is user time that no sample hit: that of threads which live for "
                      "about a millisecond, or of setuid programs. As root, -a sees both.");

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "host/kernel.h"
+#include "host/priority.h"
 #include "host/proc.h"
 #include "host/process.h"
 #include "host/tracer.h"
@@ -14,7 +15,11 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-enum { RETRY_US = 250, DENIALS_BELIEVED = 3 };
+enum {
+    RETRY_US = 250,
+    DENIALS_BELIEVED = 3,
+    TURN_MS = 500, /* how long a thread among many may wait for its turn on a CPU */
+};
 
 #define YAMA_SCOPE "/proc/sys/kernel/yama/ptrace_scope"
 
@@ -66,6 +71,7 @@ static void serve_as_helper(int socket)
 {
     /* Ctrl-Z, or a kill of whystall's process group, must not catch it with a thread held. */
     setsid();
+    priority_hurry();
     for (;;) {
         struct parcel parcel;
         struct cmsghdr *header = parcel_init(&parcel);
@@ -271,8 +277,7 @@ enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop 
     int64_t end = clock_now_ns() + timeout_ms * INT64_C(1000000);
     /* The null signal checks that the id has not passed to a thread of another process. */
     while (tgkill(pid, tid, 0) == 0 || errno != ESRCH) {
-        int left_ms = (end - clock_now_ns()) / 1000000;
-        enum stop_outcome outcome = stop_running_thread(tid, MAX(left_ms, 1), stop_ret, error);
+        enum stop_outcome outcome = stop_running_thread(tid, TURN_MS, stop_ret, error);
         if (outcome != STOP_MISSED || clock_now_ns() >= end)
             return outcome;
         g_usleep(RETRY_US);

@@ -33,12 +33,14 @@ bool stop_check_strangers(GError **error);
 /** Forks the helper that does the tracing. Call it before any thread is made. */
 void stop_prepare(void);
 
-/** Stops @tid of process @pid as soon as it runs user code, waiting at most @timeout_ms for that.
+/** Stops @tid of process @pid as soon as it runs user code. Waits at most @timeout_ms for it to
+ * wake, and then up to half a second for it to get a CPU.
  * Call stop_resume() after STOP_MADE. */
 enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop *stop_ret,
                               GError **error);
 
-/** The same, but it tries once, and does not wait for a thread that sleeps. */
+/** The same, but it tries once: it waits @timeout_ms for a CPU, and not for a thread that sleeps.
+ */
 enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *stop_ret,
                                       GError **error);
 

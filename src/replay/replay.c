@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "host/cpu.h"
+#include "host/priority.h"
 #include "host/stop.h"
 #include "replay/burst.h"
 #include "replay/huge_pages.h"
@@ -203,6 +204,7 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
 static void *take_bursts(void *data)
 {
     struct replay *replay = data;
+    priority_hurry();
     for (int64_t wait_us = FIRST_BURST_US; rest(replay, wait_us);) {
         struct running_thread thread;
         wait_us = RETRY_US;
@@ -270,6 +272,10 @@ void replay_finish(struct replay *replay)
                      has_bursts ? "Replay missed a part of the run: %s."
                                 : "No causes, because the program could not be replayed: %s.",
                      replay->obstacle->message);
+    else if (!has_bursts && profile->user_seconds > 0.5)
+        profile_note(profile, "no_bursts",
+                     "No causes, because the threads ended or slept before replay could pause one. "
+                     "Give each a few hundredths of a second of work, or use fewer at once.");
     else if (!has_bursts)
         profile_note(profile, "no_bursts",
                      "No causes, because the program ran too little user code to be replayed. "

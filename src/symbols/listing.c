@@ -102,7 +102,8 @@ static bool has_passed(const struct listing *listing, uint64_t address)
                                listing->stext <= address && address < listing->last_start);
 }
 
-void listing_read_to(struct listing *listing, uint64_t address)
+/* Reads on until @address is passed, or to the end of a perf map. */
+static void listing_read_to(struct listing *listing, uint64_t address)
 {
     if (listing->format == LISTING_KALLSYMS) {
         while (!listing->ended && !has_passed(listing, address))

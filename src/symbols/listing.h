@@ -12,9 +12,6 @@ enum listing_format { LISTING_KALLSYMS, LISTING_PERF_MAP };
 struct listing *listing_open(const char *path, enum listing_format format);
 void listing_destroy(struct listing *listing);
 
-/** Reads on until @address is passed, or to the end of a perf map. */
-void listing_read_to(struct listing *listing, uint64_t address);
-
 /** Reads on if need be. Where a JIT has reused memory, the newest entry wins. */
 bool listing_find(struct listing *listing, uint64_t address, struct symbol *symbol_ret);
 

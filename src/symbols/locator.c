@@ -15,7 +15,6 @@ struct late_place {
 
 struct locator {
     struct profile *profile;
-    bool live;
     double least_heat;
     struct modules *modules;
     struct naming *naming;
@@ -31,7 +30,6 @@ struct locator *locator_create(struct profile *profile, bool live)
     struct locator *locator = g_new(struct locator, 1);
     *locator = (struct locator){
         .profile = profile,
-        .live = live,
         .modules = modules_create(profile, live),
         .naming = naming_create(profile),
         .told = address_spaces_create(),
@@ -87,9 +85,6 @@ static struct code_address locate(struct locator *locator, int32_t pid, struct m
     }
     if (module->kind == MODULE_FILE)
         address += mapped->mapping.offset - mapped->mapping.start;
-    /* kallsyms is slow to read, which costs least while the program is still running. */
-    if (module->kind == MODULE_KERNEL && module->listing && locator->live)
-        listing_read_to(module->listing, address);
     return (struct code_address){mapped->module, address};
 }
 

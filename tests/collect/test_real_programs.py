@@ -1,4 +1,5 @@
 """Programs with the habits and languages of real ones run unharmed, and get names and causes."""
+import os
 import shutil
 import unittest
 from pathlib import Path
@@ -108,6 +109,11 @@ class RealPrograms(running.Case):
     def test_parallel_make(self):
         (self.folder / "Makefile").write_text("all: $(shell seq 24)\n%:; @./shares major 0.04\n")
         self.explain("major", "env", "-u", "MAKEFLAGS", "make", "-rsj4")
+
+    def test_many_more_threads_than_cpus(self):
+        cpu = min(os.sched_getaffinity(0))
+        self.explain("major", "./shares", "crowd", 12, ordinary=True,
+                     preexec_fn=lambda: os.sched_setaffinity(0, [cpu]))
 
     def test_repeats(self):
         self.explain("major", "-r", 2, "./shares", "major", 0.3)

@@ -4,6 +4,7 @@
  *        shares major SECONDS   all in major()
  *        shares pair SECONDS    in major() and minor(), on a thread each; prints a line first
  *        shares threads N       3 ms in each of N threads
+ *        shares crowd N         a second in all, shared by N threads that run at once
  *        shares forks N         N children that exit at once
  *        shares memory GB       a second of reading all over that much memory
  *        shares mappings N      a second in major(), beside N mappings
@@ -51,17 +52,17 @@ static __attribute__((noinline)) void split(double seconds)
     usleep(seconds * 1e6);
 }
 
-static void *work(void *unused)
+static void *work(void *seconds)
 {
-    major(0.003);
-    return unused;
+    major(*(double *)seconds);
+    return NULL;
 }
 
-static void run_threads(int count)
+static void run_threads(int count, double seconds_each)
 {
     pthread_t *threads = calloc(count, sizeof *threads);
     for (int i = 0; i < count; i++)
-        if (pthread_create(&threads[i], NULL, work, NULL) != 0)
+        if (pthread_create(&threads[i], NULL, work, &seconds_each) != 0)
             exit(1);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
@@ -149,7 +150,9 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "pair") == 0)
         run_pair(amount);
     else if (strcmp(argv[1], "threads") == 0)
-        run_threads(amount);
+        run_threads((int)amount, 0.003);
+    else if (strcmp(argv[1], "crowd") == 0)
+        run_threads((int)amount, 1 / amount);
     else if (strcmp(argv[1], "forks") == 0)
         run_forks(amount);
     else if (strcmp(argv[1], "memory") == 0)

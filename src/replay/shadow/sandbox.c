@@ -1,6 +1,7 @@
 #include "replay/shadow/sandbox.h"
 
 #include "base/clock.h"
+#include "host/priority.h"
 #include "replay/shadow/shadow.h"
 #include "replay/shadow/width.h"
 
@@ -64,6 +65,7 @@ static void detach(int socket)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     setpgid(0, 0);
+    priority_hurry();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, "whystall-shadow");
     dup2(socket, 0);
