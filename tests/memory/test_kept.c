@@ -105,7 +105,7 @@ TEST(a_model_can_derive_the_traffic_from_counts)
     g_key_file_load_from_data(file,
                               "[model]\nkind=cpu\n[events]\nfills=event=0x1\n"
                               "[dram_bytes_per_second]\nunit=bytes a second\n"
-                              "formula=64 * fills / $duration_seconds\n",
+                              "formula=64 * fills / #duration_seconds\n",
                               -1, G_KEY_FILE_NONE, NULL);
     g_autoptr(GError) error = NULL;
     g_autoptr(model) model = model_create("test", file, &error);
