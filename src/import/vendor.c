@@ -88,11 +88,19 @@ static void G_GNUC_PRINTF(3, 4)
     g_hash_table_insert(model->settings, (char *)key, (char *)model_text(model, NULL, text));
 }
 
+static bool is_identity(const char *name)
+{
+    uint32_t midr;
+    return vendor_is_x86(name) || vendor_parse_midr(name, &midr);
+}
+
 static struct model *load_builtin(const char *name, GError **error)
 {
+    if (!is_identity(name))
+        return model_load(name, error);
     g_autofree char *with_stepping = g_strconcat(name, "-0", NULL);
     g_autofree char *matched = model_name_for(name) ?: model_name_for(with_stepping);
-    return model_load(matched ?: name, error);
+    return matched ? model_load(matched, error) : NULL;
 }
 
 static struct model *load_architectural(const char *identity, const char *folder, GError **error)
@@ -156,16 +164,14 @@ static struct model *load_from(const char *folder, const char *name, const struc
 
 struct model *vendor_model_load(const char *folder, const char *name, GError **error)
 {
-    uint32_t midr;
-    bool identity = vendor_is_x86(name) || vendor_parse_midr(name, &midr);
-    g_autoptr(model) builtin = load_builtin(name, folder || identity ? NULL : error);
+    g_autoptr(model) builtin = load_builtin(name, folder ? NULL : error);
     GError *failure = NULL;
     struct model *model = folder ? load_from(folder, name, builtin, &failure) : NULL;
     if (failure)
         g_propagate_error(error, failure);
     if (model || failure)
         return model;
-    if (!builtin && identity)
+    if (!builtin && is_identity(name))
         return load_architectural(name, folder, error);
     if (folder && builtin)
         set_setting(builtin, "caveat",

@@ -248,6 +248,10 @@ static struct model *load_part(char *item, GError **error)
     char *name = strchrnul(item, ':');
     if (*name)
         *name++ = '\0';
+    if (!*g_strstrip(item) || !*name) {
+        error_set(error, 0, "a part is written PMU:MODEL, not \"%s:%s\"", item, name);
+        return NULL;
+    }
     g_autoptr(GKeyFile) flat = model_file_load(name, error);
     if (!flat)
         return NULL;

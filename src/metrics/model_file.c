@@ -188,6 +188,8 @@ static GKeyFile *flatten(GKeyFile *file, unsigned depth, GError **error)
 
 static void fail_unknown(const char *name, GError **error)
 {
+    if (!error)
+        return;
     g_auto(GStrv) names = model_names(NULL);
     g_autofree char *known = g_strjoinv(", ", names);
     error_set(error, 0, "there is no model \"%s\"; the known ones are %s", name, known);

@@ -57,6 +57,31 @@ static size_t likeness(const struct seed *seed, const uint8_t *data, size_t size
     return same;
 }
 
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+
+/* Most changes to bytes only break the JSON, so three in four change one value of it instead. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    static const char *const others[] = {"null", "\"\"", "[null]", "{}", "-1", "1e999", "\" \""};
+    g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
+    const char *start = size && seed % 4 ? strstr(text->str + seed / 64 % size, ": \"") : NULL;
+    const char *end = start ? strchr(start + 3, '"') : NULL;
+    if (!end)
+        return LLVMFuzzerMutate(data, size, room);
+    char inner[256] = {0};
+    g_strlcpy(inner, start + 3, MIN(sizeof inner, (size_t)(end - start - 2)));
+    inner[LLVMFuzzerMutate((uint8_t *)inner, strlen(inner), sizeof inner - 1)] = '\0';
+    g_autoptr(json_object) string = json_object_new_string(inner);
+    gssize at = start + 2 - text->str;
+    g_string_erase(text, at, end - start - 1);
+    g_string_insert(text, at,
+                    seed % 4 == 1 ? others[seed / 4 % G_N_ELEMENTS(others)]
+                                  : json_object_to_json_string(string));
+    memcpy(data, text->str, MIN(text->len, room));
+    return MIN(text->len, room);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!seeds) {

@@ -23,6 +23,7 @@ TEST(a_faulty_model_is_refused_with_the_place)
     assert_refused(EVENTS "[m]\nparent=n\n", "its parent, n, is not a metric");
     assert_refused(EVENTS "[m]\nparent=n\n[n]\nparent=m\n", "do not lead to root");
     assert_refused(EVENTS "[m]\nlocate=d\n", "d is not an event");
+    assert_refused("[model]\nparts=:pmuv3\n", "a part is written PMU:MODEL");
     assert_refused(EVENTS "[m]\nremedied_by=g\n", "no metric has gain=g");
 }
 
