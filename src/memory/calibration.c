@@ -135,7 +135,11 @@ static void measure(const struct buffer *buffer, struct calibration *calibration
     measure_dram(buffer, calibration);
     calibration->bytes[LEVEL_L1] = l1;
     calibration->bytes[LEVEL_L2] = l2;
-    calibration->bytes[LEVEL_L3] = usable_l3(buffer, inside[LEVEL_L3], l3, calibration);
+    double usable = usable_l3(buffer, inside[LEVEL_L3], l3, calibration);
+    /* Another tenant's burst cannot be seen from here, but it seldom lasts for two searches. */
+    if (usable < (double)l3)
+        usable = fmax(usable, usable_l3(buffer, inside[LEVEL_L3], l3, calibration));
+    calibration->bytes[LEVEL_L3] = usable;
     /* Without a usable L3 its figures are DRAM's, give or take the noise. */
     for (int level = LEVEL_L3; level >= LEVEL_L1; level--) {
         double *latency = &calibration->latency_ns[level], *line = &calibration->line_ns[level];
