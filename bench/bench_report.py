@@ -8,7 +8,7 @@ from pathlib import Path
 from common import BUILD, WHYSTALL, Command, compare, have, print_table, run
 
 WORKLOAD = [sys.executable, "-c",
-            "d = {i * 7919 % 1000003: str(i) for i in range(10**6)}; sorted(d.items())"]
+            "d = {i * 7919 % 1000003: str(i) for i in range(2 * 10**6)}; sorted(d.items())"]
 RANKS = 1000
 RERUNS = 20
 
@@ -24,6 +24,9 @@ def time_reports(folder: Path, usual: Path) -> None:
         for name in ("text", "json", "csv", "folded")}
     commands["whystall report --by line"] = [WHYSTALL, "report", "--by", "line", usual]
     commands["whystall diff"] = [WHYSTALL, "diff", usual, usual]
+    commands["whystall explain METRIC FILE"] = [WHYSTALL, "explain", "mem_latency", usual]
+    for term in ("mem_latency", "skid", "SW_PREFETCH_ACCESS.NTA"):
+        commands[f"whystall explain {term}"] = [WHYSTALL, "explain", term]
     if have("perf"):
         data = folder / "perf.data"
         run(["perf", "record", "--no-bpf-event", "-e", "cpu-clock", "-o", data, *WORKLOAD])

@@ -1,6 +1,7 @@
 #include "report/diff.h"
 
 #include "profile/runs.h"
+#include "report/causes.h"
 #include "report/sample.h"
 
 #include <math.h>
@@ -10,6 +11,8 @@
 #define DRIFT 0.35          /* of the larger side's seconds */
 #define LEAST_SHIFT 0.10    /* in a share, before a smaller change of seconds counts */
 #define LEAST_EFFECT 0.05   /* of the CPU time */
+#define LEAST_OF_KERNEL 0.2 /* of the CPU time: page faults on a virtual machine vary severalfold  \
+                             */
 #define LEAST_SECONDS 0.005 /* a few timer ticks */
 #define LEAST_OF_COUNT 0.02 /* of a measured instruction count */
 /* With repeats. Some twenty quantities are judged at once, so one false alarm in 1,000 for each
@@ -33,6 +36,7 @@ struct evidence {
     double share[SIDES], share_error[SIDES]; /* of the side's time; NAN if that says nothing */
     double seconds_error[SIDES];
     struct sample repeats[SIDES];
+    bool in_kernel;
 };
 
 static const struct evidence no_evidence = {{NAN, NAN}};
@@ -113,6 +117,8 @@ static void judge_seconds(const struct comparison *comparison, struct change *ch
                    combined(evidence->seconds_error);
     if (fabs(shift) > shift_noise && shift * difference > 0)
         noise = 0;
+    if (evidence->in_kernel)
+        noise = fmax(noise, LEAST_OF_KERNEL * comparison->whole);
     set_verdict(change, difference, with_repeats(evidence, fmax(noise, least), least));
 }
 
@@ -131,6 +137,7 @@ static void compare_times(struct comparison *comparison)
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
         struct change change = {times[i].id, times[i].name, .value = {NAN, NAN}};
         struct evidence evidence = no_evidence;
+        evidence.in_kernel = g_str_equal(change.id, "kernel_seconds");
         for (enum side side = OLD; side < SIDES; side++) {
             diff_time(comparison->diff->sides[side], change.id, &change.seconds[side]);
             evidence.seconds_error[side] =
@@ -161,6 +168,14 @@ static double explained_share(const struct analysis *analysis, const struct resu
     return result->value / (lost < 1 ? 1 - lost : 1);
 }
 
+/* What @metric would have in addition, were the unexplained time shared out among the causes. */
+static double unexplained_part(const struct analysis *analysis, const struct metric *metric,
+                               const struct result *result)
+{
+    double lost = row_result(&analysis->total, diff_metric(analysis, "unexplained"))->seconds;
+    return lost * (is_unexplained(metric) ? 1 : explained_share(analysis, result));
+}
+
 static void judge_value(struct change *change, const struct evidence *evidence, bool exact)
 {
     double larger = fmax(fabs(change->value[OLD]), fabs(change->value[NEW]));
@@ -185,8 +200,9 @@ static void compare_metric(struct comparison *comparison, const struct metric *m
         change.seconds[side] = node ? result->seconds : NAN;
         evidence.share[side] = is_unexplained(metric) ? NAN : explained_share(analysis, result);
         evidence.share_error[side] = result->error;
-        evidence.seconds_error[side] = result->seconds_error;
-        exact &= result->basis != BASIS_MODELLED;
+        evidence.seconds_error[side] =
+            sum_known(result->seconds_error, unexplained_part(analysis, metric, result));
+        exact &= result->basis != BASIS_MODELLED && !(result->error > LEAST_EFFECT * result->value);
         comparable &= !result->impossible;
         const GPtrArray *runs = comparison->repeats[side].analyses;
         for (unsigned run = 0; run < runs->len; run++) {
@@ -250,6 +266,9 @@ static void compare_function(struct comparison *comparison, const char *name,
         entry = entry ? entry : &absent;
         double error = entry->samples ? 3 / sqrt((double)entry->samples) : 0;
         change.rows[side] = entry->hottest;
+        evidence.in_kernel |=
+            entry->hottest &&
+            PROFILE_FUNCTION(comparison->diff->sides[side]->profile, entry->hottest->key)->kernel;
         change.seconds[side] = entry->seconds;
         change.value[side] = evidence.share[side] = entry->share;
         evidence.share_error[side] = error * entry->share;

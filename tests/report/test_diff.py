@@ -55,6 +55,13 @@ class Diff(harness.Case):
         self.assertFalse(self.json("diff", calm, busy)["changed"])
         self.assertTrue(self.json("diff", calm, self.write("asleep", program(), slow))["changed"])
 
+    def test_kernel_time_needs_a_larger_change(self):
+        def faulting(seconds):
+            return self.write(f"k{seconds}", [*program(),
+                                              Function("fault", blind=seconds, module="[kernel]")])
+        self.assertFalse(self.json("diff", faulting(0.1), faulting(0.8))["changed"])
+        self.assertTrue(self.json("diff", faulting(0.1), faulting(2.0))["slower"])
+
     def test_a_shift_of_shares_counts_where_the_time_alone_would_not(self):
         diff = self.json("diff", self.write("old", program()),
                          self.write("new", program(wrong=1.8)))
