@@ -30,8 +30,8 @@ def workloads(longest: float) -> dict[str, Command]:
         rows["clang, with libLLVM"] = ["clang++", "-O2", "-c", "a.cc"]
     for seconds in longest / 10, longest:
         rows[f"python3 for {seconds:g} s"] = [
-            sys.executable, "-c", "import json, time\n"
-            f"while time.process_time() < {seconds}: json.loads(json.dumps(sorted(dir(json) * 99)))"]
+            sys.executable, "-c", f"import json, time\nwhile time.process_time() < {seconds}: "
+            "json.loads(json.dumps(sorted(dir(json) * 99)))"]
     return rows
 
 

@@ -4,6 +4,7 @@
 #include "collect/ring.h"
 #include "host/kernel.h"
 #include "host/obstacle.h"
+#include "host/proc.h"
 #include "host/stop.h"
 #include "import/vendor.h"
 #include "replay/replay.h"
@@ -143,7 +144,9 @@ static void check_counters(struct check *check)
 static void check_replay(struct check *check)
 {
     g_autoptr(GError) error = NULL;
-    if (!replay_check(&error))
+    if (!proc_check(&error))
+        block_with_message(check, "proc", error->message);
+    else if (!replay_check(&error))
         block_with_message(check, "processor", error->message);
     else if (!stop_check(&error))
         block_with_message(check, "ptrace", error->message);

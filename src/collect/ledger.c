@@ -1,14 +1,12 @@
 #include "collect/ledger.h"
 
+#include "collect/call_tree.h"
 #include "profile/timeline.h"
 
 #include <math.h>
 
-enum {
-    MOST_FRAMES = 100000,
-    /* Reading the kernel's symbols takes longer than a short run, so it waits for this many. */
-    FEWEST_KERNEL_HITS = 30,
-};
+/* Reading the kernel's symbols takes longer than a short run, so it waits for this many. */
+enum { FEWEST_KERNEL_HITS = 30 };
 
 struct ledger {
     struct profile *profile;
@@ -17,14 +15,9 @@ struct ledger {
     double nanoseconds[SIDE_COUNT];
     int64_t start_ns;
     struct timeline *timeline;
-    GHashTable *frames; /* caller and function to frame; NULL without stacks */
-    GArray *deferred;   /* of struct hit; NULL once the kernel's code is being named */
+    struct call_tree *calls; /* NULL without stacks */
+    GArray *deferred;        /* of struct hit; NULL once the kernel's code is being named */
 };
-
-static guint hash_pair(const void *key)
-{
-    return ((uintptr_t)key * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
-}
 
 struct ledger *ledger_create(struct profile *profile, struct locator *locator, bool stacks)
 {
@@ -34,7 +27,7 @@ struct ledger *ledger_create(struct profile *profile, struct locator *locator, b
         .locator = locator,
         .clock = profile_event(profile, EVENT_CPU_CLOCK),
         .timeline = timeline_create(),
-        .frames = stacks ? g_hash_table_new(hash_pair, NULL) : NULL,
+        .calls = stacks ? call_tree_create(profile, locator) : NULL,
         .deferred = g_array_new(false, false, sizeof(struct hit)),
     };
     return ledger;
@@ -45,7 +38,7 @@ void ledger_destroy(struct ledger *ledger)
     if (!ledger)
         return;
     timeline_destroy(ledger->timeline);
-    g_clear_pointer(&ledger->frames, g_hash_table_unref);
+    call_tree_destroy(ledger->calls);
     g_clear_pointer(&ledger->deferred, g_array_unref);
     g_free(ledger);
 }
@@ -74,36 +67,16 @@ static bool is_nameless(const struct ledger *ledger, const struct hit *hit, unsi
            hit->stack[level].module == hit->stack[0].module;
 }
 
-/* 0 if the tree is full and does not have this frame. */
-static uint32_t find_frame(struct ledger *ledger, uint32_t caller, uint32_t function)
+static void add_stack(struct ledger *ledger, const struct hit *hit)
 {
-    void *key = GSIZE_TO_POINTER((uint64_t)caller << 32 | function);
-    uint32_t frame = GPOINTER_TO_UINT(g_hash_table_lookup(ledger->frames, key));
-    if (frame || ledger->profile->frames->len >= MOST_FRAMES)
-        return frame;
-    frame = profile_frame(ledger->profile, caller, function);
-    g_hash_table_insert(ledger->frames, key, GUINT_TO_POINTER(frame));
-    return frame;
-}
-
-static void add_stack(struct ledger *ledger, const struct hit *hit, uint32_t leaf)
-{
-    struct profile *profile = ledger->profile;
-    uint32_t frame = 0;
-    bool fits = true;
-    for (unsigned i = hit->depth - 1; i > 0 && fits; i--) {
-        if (is_nameless(ledger, hit, i))
-            continue;
-        uint32_t function = locator_function(ledger->locator, hit->stack[i]);
-        frame = find_frame(ledger, frame, function);
-        fits = frame != 0;
-    }
-    frame = fits ? find_frame(ledger, frame, leaf) : 0;
-    if (!frame) {
-        uint32_t rare = profile_function(profile, "[rare stacks]", "[rare stacks]");
-        frame = profile_frame(profile, profile_frame(profile, 0, rare), leaf);
-    }
-    PROFILE_FRAME(profile, frame)->count += hit->count;
+    uint32_t labels[DEEPEST_STACK];
+    unsigned depth = 0;
+    if (is_nameless(ledger, hit, 0))
+        labels[depth++] = catch_all(ledger, SIDE_KERNEL);
+    for (unsigned i = 0; i < MAX(hit->depth, 1); i++)
+        if (!is_nameless(ledger, hit, i))
+            labels[depth++] = call_tree_label(ledger->calls, hit->stack[i]);
+    call_tree_add(ledger->calls, labels, depth, hit->count);
 }
 
 static void record(struct ledger *ledger, const struct hit *hit)
@@ -118,8 +91,8 @@ static void record(struct ledger *ledger, const struct hit *hit)
     struct amount amount = {hit->count, hit->count * hit->count, 1};
     profile_add(profile, hit->event, (struct where){place, hit->thread}, amount);
     timeline_add(ledger->timeline, hit->event, function, elapsed_ns(ledger, hit->when_ns), amount);
-    if (ledger->frames && hit->event == ledger->clock)
-        add_stack(ledger, hit, function);
+    if (ledger->calls && hit->event == ledger->clock)
+        add_stack(ledger, hit);
 }
 
 static void record_all(struct ledger *ledger, const GArray *hits)
@@ -186,7 +159,7 @@ static void add_remainder(struct ledger *ledger, enum side side, double seconds)
         profile_add_in_interval(profile, ledger->clock, function, i,
                                 (struct amount){seconds * 1e9 * share});
     }
-    if (ledger->frames) {
+    if (ledger->calls) {
         uint32_t frame = profile_frame(profile, 0, function);
         PROFILE_FRAME(profile, frame)->count += seconds * 1e9;
     }
@@ -196,6 +169,8 @@ void ledger_finish(struct ledger *ledger, double wall_seconds, const double cove
                    const double measured[SIDE_COUNT])
 {
     record_all(ledger, ledger->deferred);
+    if (ledger->calls)
+        call_tree_finish(ledger->calls);
     double scales[SIDE_COUNT];
     for (enum side side = 0; side < SIDE_COUNT; side++)
         scales[side] = covered[side] ? covered[side] / ledger_seconds(ledger, side) : 0;

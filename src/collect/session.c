@@ -4,6 +4,7 @@
 #include "collect/sampler.h"
 #include "host/cpu.h"
 #include "host/priority.h"
+#include "host/proc.h"
 #include "host/stop.h"
 
 #include <math.h>
@@ -45,7 +46,7 @@ static bool choose_sampler(struct session *session, GError **error)
         return true;
     if (!process)
         return fail(error, "cannot sample whole CPUs or a cgroup: %s", refusal->message);
-    if (!process->started && !process_check_access(process->pid, error))
+    if (!proc_check(error) || (!process->started && !process_check_access(process->pid, error)))
         return false;
     profile_note(sampling->profile, "perf_event_blocked",
                  "Time was sampled through ptrace, which is coarser, because %s.",

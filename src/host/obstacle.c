@@ -18,7 +18,7 @@ struct obstacle obstacle_to_perf_event(int code, enum perf_reach reach)
         return (struct obstacle){"descriptors", "there are too few file descriptors",
                                  "raise the hard limit of ulimit -n"};
     long long level = kernel_number("/proc/sys/kernel/perf_event_paranoid", G_MININT);
-    if (code == ENOSYS && level == G_MININT)
+    if (code == ENOSYS && (level == G_MININT || !under_seccomp()))
         return (struct obstacle){"kernel", "this kernel has no perf_event",
                                  "use one built with CONFIG_PERF_EVENTS"};
     if (code == ENOSYS || (code == EPERM && (under_seccomp() || level <= (int)reach)))

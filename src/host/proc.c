@@ -2,6 +2,16 @@
 
 #include "host/kernel.h"
 
+#include <unistd.h>
+
+bool proc_check(GError **error)
+{
+    g_autofree char *own = g_file_read_link("/proc/self", NULL);
+    return (own && atoi(own) == getpid()) ||
+           fail(error, "/proc is missing, or is another PID namespace's; run mount -t proc proc "
+                       "/proc in a mount namespace of your own");
+}
+
 char *proc_text(pid_t tid, const char *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);

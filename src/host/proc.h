@@ -1,10 +1,13 @@
 /* What /proc says about threads and processes. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "base/error.h"
+
 #include <stdint.h>
 #include <sys/types.h>
+
+/** Whether /proc is mounted, and numbers processes as system calls do. */
+bool proc_check(GError **error);
 
 /** The bit of signal @number in the masks below. */
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "host/cpu.h"
 #include "host/priority.h"
+#include "host/proc.h"
 #include "host/stop.h"
 #include "replay/burst.h"
 #include "replay/huge_pages.h"
@@ -52,7 +53,7 @@ bool replay_check(GError **error)
     if (!__builtin_cpu_supports("avx"))
         return fail(
             error, "replay needs a processor with AVX; in a VM, pass the host's CPU model through");
-    return true;
+    return proc_check(error);
 }
 
 struct replay *replay_create(const struct replay_options *options, GError **error)

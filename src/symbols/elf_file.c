@@ -180,7 +180,7 @@ struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address)
 
 const char *elf_file_soname(const struct elf_file *file)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic", &header), NULL);
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)

@@ -120,14 +120,18 @@ struct module *locator_module(const struct locator *locator, struct code_address
     return modules_get(locator->modules, address.module);
 }
 
+uint32_t locator_latest_function(struct locator *locator, struct code_address address)
+{
+    struct module *module = locator_module(locator, address);
+    return naming_function(locator->naming, module, module_address(module, address.offset));
+}
+
 static struct located *look_up(struct locator *locator, struct code_address address)
 {
     GArray *all = locator->located;
     uint32_t index = index_intern(&locator->by_address, address.module, address.offset, all->len);
     if (index == all->len) {
-        struct module *module = locator_module(locator, address);
-        struct located located = {
-            naming_function(locator->naming, module, module_address(module, address.offset))};
+        struct located located = {locator_latest_function(locator, address)};
         g_array_append_val(all, located);
     }
     return &g_array_index(all, struct located, index);
@@ -138,6 +142,12 @@ uint32_t locator_function(struct locator *locator, struct code_address address)
     return look_up(locator, address)->function;
 }
 
+bool locator_awaits_name(struct locator *locator, struct code_address address)
+{
+    return locator_module(locator, address)->kind == MODULE_JIT &&
+           !naming_origin(locator->naming, locator_function(locator, address)).named;
+}
+
 uint32_t locator_place(struct locator *locator, struct code_address address)
 {
     struct located *located = look_up(locator, address);
@@ -146,7 +156,7 @@ uint32_t locator_place(struct locator *locator, struct code_address address)
     const struct module *module = locator_module(locator, address);
     located->place =
         profile_place(locator->profile, located->function, module_address(module, address.offset));
-    if (module->kind == MODULE_JIT && !naming_origin(locator->naming, located->function).named)
+    if (locator_awaits_name(locator, address))
         g_array_append_vals(locator->late_places,
                             &(struct late_place){located->place, address.module}, 1);
     return located->place;

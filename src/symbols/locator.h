@@ -41,11 +41,16 @@ struct code_address locator_find(struct locator *locator, int32_t pid, uint64_t 
 struct code_address locator_find_in(struct locator *locator, int32_t pid,
                                     const struct mapping *mapping, uint64_t address);
 
-/** The profile's function there, never 0. Cheap enough to call for every instruction. A JIT may
- * name its code only as it exits: locator_finish() then corrects places, but not call trees. */
+/** The profile's function there, never 0. Cheap enough to call for every instruction. */
 uint32_t locator_function(struct locator *locator, struct code_address address);
 /** The profile's place there, never 0. */
 uint32_t locator_place(struct locator *locator, struct code_address address);
+
+/** Whether this is a JIT's code that has no name yet. Some name theirs only as they exit. */
+bool locator_awaits_name(struct locator *locator, struct code_address address);
+/** The function there by what is known now, whereas locator_function() keeps its first answer.
+ * locator_finish() moves places to this one. */
+uint32_t locator_latest_function(struct locator *locator, struct code_address address);
 
 /** Has locator_finish() pass over functions with less than @share of every event. */
 void locator_describe_from(struct locator *locator, double share);

@@ -103,6 +103,17 @@ class BadInput(running.Case):
         self.assertIn("32-bit", notes(report))
         self.assertEqual(report["functions"][0]["name"], "_start")
 
+    @needs_x86
+    def test_pid_namespaces(self):
+        unshare = ["unshare", "--pid", "--fork"]
+        if self.spawn(*unshare, "--mount-proc", "true").wait() != 0:
+            self.skipTest("needs PID namespaces")
+        report = self.profile("--engine=timer", *unshare, "--mount-proc", "./shares", "major", 0.1)
+        self.assertGreater(seconds(report, "major"), 0)
+        child = self.spawn(*unshare, "./whystall", "run", "--engine=replay", "true")
+        self.assertIn("mount -t proc", child.communicate()[1])
+        self.assertEqual(child.returncode, 125)
+
     @needs_root
     def test_setuid_program_keeps_its_rights(self):
         shutil.copy(shutil.which("id"), self.folder)

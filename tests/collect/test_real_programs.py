@@ -83,6 +83,7 @@ class RealPrograms(running.Case):
     def check_jit(self, *command):
         pid, result = self.explain("hot", *command)["output"].split()
         Path(f"/tmp/perf-{pid}.map").unlink()
+        self.assertRegex(self.whystall("report", "--format=folded").stdout, r"hot[^;\n]* \d{8}")
         self.assertEqual(result, "1963061229")
 
     def test_habits(self):

@@ -75,7 +75,7 @@ class Times(running.Case):
         self.assertGreater(self.stored("SELECT count(*) FROM threads"), 900)
 
     def test_threads_past_the_limit_are_summed_by_name(self):
-        report = self.profile(TIMER, "--all", "./shares", "threads", 4500)
+        report = self.profile(TIMER, "--all", "./shares", "threads", 4300)
         self.assert_adds_up(report)
         self.assertIn("summed by name", notes(report))
         self.assertLess(self.stored("SELECT count(*) FROM threads"), 4200)

@@ -20,9 +20,10 @@ static char *read_fake(const char *path)
 
 TEST(x86_is_named_by_family_model_and_stepping)
 {
-    GIVEN("smt/active", "1", "cpuinfo",
-          "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel name\t: Xeon 8488C\n"
-          "model\t\t: 143\nstepping\t: 8\nflags\t\t: fpu hypervisor");
+    const char *cpuinfo =
+        "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel name\t: Xeon 8488C\n"
+        "model\t\t: 143\nstepping\t: 8\nflags\t\t: fpu hypervisor";
+    GIVEN("smt/active", "1", "cpuinfo", cpuinfo);
     struct host_cpu cpu = host_cpu();
     assert_string_equal(cpu.identity, "GenuineIntel-6-8F-8");
     assert_string_equal(cpu.brand, "Xeon 8488C");

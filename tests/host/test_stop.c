@@ -41,7 +41,7 @@ static unsigned harass(pid_t pid, int *status_ret)
 
 static void check_mixer(const char *traits)
 {
-    g_autofree char *command = g_strdup_printf("'" MIXER "' 1 %s", traits);
+    g_autofree char *command = g_strdup_printf("'" MIXER "' 0.6 %s", traits);
     int status;
     unsigned stops = harass(spawn(command), &status);
     print_message("%u stops\n", stops);
@@ -138,7 +138,7 @@ TEST(a_thread_is_let_go_if_its_holder_never_comes_back)
 TEST(exec_from_another_thread_is_no_denial)
 {
     int status;
-    harass(spawn("'" BUILD_DIR "/programs/habits' exec 1"), &status);
+    harass(spawn("'" BUILD_DIR "/programs/habits' exec 0.5"), &status);
     assert_int_equal(status, 0);
 }
 

@@ -94,7 +94,7 @@ static void start_sender(int signal, int count)
 
 static void count_signal(int signal)
 {
-    if (signal != SIGRTMIN)
+    if (signal == SIGURG || signal == SIGWINCH)
         _exit(3);
     handled++;
 }

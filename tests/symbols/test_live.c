@@ -181,7 +181,7 @@ static __attribute__((noinline, no_sanitize("address"))) void capture(int signal
 
 static int interrupt_comparison(G_GNUC_UNUSED const void *a, G_GNUC_UNUSED const void *b)
 {
-    signal(SIGUSR1, capture);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture}, NULL);
     return !raise(SIGUSR1);
 }
 
