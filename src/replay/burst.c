@@ -4,9 +4,11 @@
 #include "host/maps.h"
 #include "host/proc.h"
 #include "host/stop.h"
+#include "replay/landmarks.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 
 enum {
@@ -14,13 +16,15 @@ enum {
     TRACE_NS = 9000000,
     UNTRACED_NS = 2500000,
     RESUME_NS = 3000000, /* kept back from the longest pause, for letting go */
+    RUN_ON_NS = 250000000,
+    RUN_ON_NATIVE_NS = 3000000, /* the span of the thread's time that running on is to cover */
     USER_CODE_64 = 0x33,
     PROCESSOR_FIELD = 36, /* in /proc/TID/stat, from the state on */
 };
 
 void burst_deinit(struct burst *burst)
 {
-    g_clear_pointer(&burst->regions, g_array_unref);
+    fd_clear(&burst->memory_fd);
 }
 
 /* The kernel's clock pages cannot be read from outside, but the sandbox has the same ones. */
@@ -50,11 +54,12 @@ static bool is_device(const struct region *region)
            g_str_has_prefix(path, "anon_inode:");
 }
 
-static void describe_memory(const struct burst *burst, struct burst_request *request)
+static void describe_memory(const struct burst *burst, const GArray *regions,
+                            struct burst_request *request)
 {
-    request->span_count = MIN(burst->regions->len, MAX_SPANS);
+    request->span_count = MIN(regions->len, MAX_SPANS);
     for (unsigned i = 0; i < request->span_count; i++) {
-        const struct region *region = &g_array_index(burst->regions, struct region, i);
+        const struct region *region = &g_array_index(regions, struct region, i);
         bool is_fixed = region->inode && !region->writable && !region->shared;
         request->spans[i] = (struct span){
             .start = region->start,
@@ -68,22 +73,25 @@ static void describe_memory(const struct burst *burst, struct burst_request *req
     }
 }
 
-/* The thread's processor is the one that will be idle, and the one whose width matters. */
-static void move_sandbox(const struct sandbox *sandbox, int tid)
+static void move_sandbox(const struct sandbox *sandbox, int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    sched_setaffinity(sandbox->pid, sizeof set, &set);
+}
+
+static int processor_of(int tid)
 {
     g_autofree char *text = proc_text(tid, "stat");
     g_auto(GStrv) fields =
         text && strrchr(text, ')') ? g_strsplit(strrchr(text, ')') + 2, " ", -1) : NULL;
-    if (!fields || g_strv_length(fields) <= PROCESSOR_FIELD)
-        return;
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(g_ascii_strtoull(fields[PROCESSOR_FIELD], NULL, 10), &set);
-    sched_setaffinity(sandbox->pid, sizeof set, &set);
+    bool is_known = fields && g_strv_length(fields) > PROCESSOR_FIELD;
+    return is_known ? (int)g_ascii_strtoll(fields[PROCESSOR_FIELD], NULL, 10) : sched_getcpu();
 }
 
 static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandbox,
-                                const struct stop *stop, int memory_fd, GError **error)
+                                const struct stop *stop, GError **error)
 {
     struct burst_request *request = &sandbox->channel->request;
     if (stop->registers.cs != USER_CODE_64) {
@@ -93,46 +101,79 @@ static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandb
     }
     if (!stop_vector_state(stop, request->vector_state, sizeof request->vector_state))
         return BURST_MISSED;
+    request->run_on_to = 0;
     request->registers = stop->registers;
     request->traced_instructions = burst->instructions;
     request->deadline_ns = stop->since_ns + TRACE_NS;
     request->untraced_deadline_ns = stop->since_ns + UNTRACED_NS;
-    return sandbox_begin(sandbox, memory_fd, error) ? BURST_TAKEN : BURST_BROKEN;
+    return sandbox_begin(sandbox, burst->memory_fd, error) ? BURST_TAKEN : BURST_BROKEN;
 }
 
-static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *sandbox, int memory_fd,
-                                        GError **error)
+static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *sandbox,
+                                        struct watch *watch, GError **error)
 {
     struct stop stop;
     enum stop_outcome stopped = stop_thread(burst->pid, burst->tid, STOP_TIMEOUT_MS, &stop, error);
     if (stopped != STOP_MADE)
         return stopped == STOP_DENIED ? BURST_REFUSED : BURST_MISSED;
-    enum burst_outcome outcome = begin(burst, sandbox, &stop, memory_fd, error);
+    enum burst_outcome outcome = begin(burst, sandbox, &stop, error);
     if (outcome == BURST_TAKEN)
         sandbox_wait(sandbox, stop.since_ns + MAX_PAUSE_NS - RESUME_NS);
+    watch_note_pause(watch);
     burst->from_ns = stop.since_ns;
     burst->until_ns = stop_resume(&stop);
     return outcome == BURST_TAKEN && !sandbox_finish(sandbox, error) ? BURST_BROKEN : outcome;
 }
 
-enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox,
-                              struct progress *progress, GError **error)
+enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, struct watch *watch,
+                              GError **error)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/mem", burst->pid, burst->tid);
-    AUTO_CLOSE int memory_fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (memory_fd < 0 && (errno == EACCES || errno == EPERM)) {
+    burst->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (burst->memory_fd < 0 && (errno == EACCES || errno == EPERM)) {
         error_set(error, 0,
                   "its memory may not be read, as with a setuid program or where ptrace is denied; "
                   "run whystall as root, or see whystall doctor");
         return BURST_REFUSED;
     }
-    if (memory_fd < 0 || !(burst->regions = maps_read(burst->tid)))
+    g_autoptr(GArray) regions = burst->memory_fd < 0 ? NULL : maps_read(burst->tid);
+    if (!regions)
         return BURST_MISSED;
-    describe_memory(burst, &sandbox->channel->request);
-    move_sandbox(sandbox, burst->tid);
+    struct channel *channel = sandbox->channel;
+    describe_memory(burst, regions, &channel->request);
+    watch_begin(watch, burst->tid, burst->memory_fd);
+    progress_choose(&burst->progress, watch, &channel->request);
+    /* The thread's processor is the one that will be idle, and the one whose width matters. */
+    move_sandbox(sandbox, processor_of(burst->tid));
 
-    progress_watch(progress, burst->tid, memory_fd, &sandbox->channel->request);
-    enum burst_outcome outcome = pause_and_run(burst, sandbox, memory_fd, error);
-    progress_end_watch(progress);
+    enum burst_outcome outcome = pause_and_run(burst, sandbox, watch, error);
+    burst->rate = outcome == BURST_TAKEN ? progress_rate(&burst->progress, &channel->result) : NAN;
+    burst->may_run_on &=
+        outcome == BURST_TAKEN && channel->result.end == END_DEADLINE && watch->user_ticks;
+    if (burst->may_run_on && isnan(burst->rate))
+        watch_take_landmarks(watch);
+    watch_end(watch);
     return outcome;
+}
+
+bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct watch *watch,
+                  double likely_rate, GError **error)
+{
+    struct channel *channel = sandbox->channel;
+    struct landmarks landmarks;
+    landmarks_choose(&landmarks, watch, &channel->request);
+    channel->request.run_on_to = 1 + (uint64_t)(likely_rate * RUN_ON_NATIVE_NS * 1e-9);
+    channel->request.untraced_deadline_ns = clock_now_ns() + RUN_ON_NS;
+    move_sandbox(sandbox, sched_getcpu());
+    if (!sandbox_begin(sandbox, burst->memory_fd, error) || !sandbox_finish(sandbox, error))
+        return false;
+
+    /* After a fault or a system call the shadow may have gone another way than the thread. */
+    const struct burst_result *result = &channel->result;
+    if (result->end != END_COMPLETE && result->snapshot_count < MAX_SNAPSHOTS / 4)
+        return true;
+    burst->rate = progress_rate(&burst->progress, result);
+    if (isnan(burst->rate))
+        burst->rate = landmarks_rate(&landmarks, watch, result);
+    return true;
 }

@@ -7,11 +7,16 @@
 struct burst {
     int pid, tid;
     uint64_t instructions; /* how many to trace */
+    bool may_run_on;       /* cleared if the shadow cannot */
 
-    GArray *regions;           /* of struct region: the process's map just before the pause */
     int64_t from_ns, until_ns; /* the pause; both 0 if there was none */
+    double rate;               /* instructions per second of CPU time, or NAN */
+
+    int memory_fd;
+    struct progress progress;
 };
 
+/** For a burst that has been given to burst_take(). */
 void burst_deinit(struct burst *burst);
 
 enum burst_outcome {
@@ -21,5 +26,11 @@ enum burst_outcome {
     BURST_BROKEN,  /* nor can any other */
 };
 
-enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox,
-                              struct progress *progress, GError **error);
+enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, struct watch *watch,
+                              GError **error);
+
+/** Measures the rate anew, by letting the shadow run on for as long as the watch lasted at
+ * @likely_rate. That shows slow counters, counters that start over, and the landmarks. The thread
+ * is not paused, so pages new to the shadow may be from its future; the trace is spoilt too. */
+bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct watch *watch,
+                  double likely_rate, GError **error);

@@ -23,9 +23,9 @@ enum { LEAST_BURSTS = 3 };
 
 /* A watch times the kernel's work for the thread too. This is that time over the user time; the
  * one added stands for the sample in user code for which the thread was picked. */
-static double kernel_excess(const struct watch *watch)
+static double kernel_excess(const struct burst_tally *burst)
 {
-    return (watch->ticks + 1.0) / (watch->user_ticks + 1) - 1;
+    return (burst->ticks + 1.0) / (burst->user_ticks + 1) - 1;
 }
 
 /* So few ticks understate a large excess, which all the watches together can tell. */
@@ -33,9 +33,9 @@ static double kernel_factor(const GArray *bursts)
 {
     double ticks = 0, user_ticks = 0, excess = 0;
     FOR_EACH_BURST (burst, bursts) {
-        ticks += burst->watch.ticks;
-        user_ticks += burst->watch.user_ticks;
-        excess += kernel_excess(&burst->watch) / bursts->len;
+        ticks += burst->ticks;
+        user_ticks += burst->user_ticks;
+        excess += kernel_excess(burst) / bursts->len;
     }
     return excess && user_ticks ? MAX(1, (ticks / user_ticks - 1) / excess) : 1;
 }
@@ -43,7 +43,7 @@ static double kernel_factor(const GArray *bursts)
 static double burst_ratio(const struct burst_tally *burst, const struct pace *run)
 {
     double modelled = burst->sum.of[INSTRUCTIONS] / burst->sum.of[CYCLES] * burst->hertz;
-    return burst->watch.rate * (1 + run->kernel_factor * kernel_excess(&burst->watch)) / modelled;
+    return burst->rate * (1 + run->kernel_factor * kernel_excess(burst)) / modelled;
 }
 
 struct mean {
@@ -75,7 +75,7 @@ struct pace pace_of_bursts(const GArray *bursts)
     struct pace pace = {false, 1, MODEL_ERROR, .kernel_factor = kernel_factor(bursts)};
     g_autofree double *ratios = g_new(double, bursts->len);
     FOR_EACH_BURST (burst, bursts)
-        if (!isnan(burst->watch.rate))
+        if (!isnan(burst->rate))
             ratios[pace.usable_bursts++] = burst_ratio(burst, &pace);
     if (pace.usable_bursts < MAX(LEAST_BURSTS, LEAST_USABLE_SHARE * bursts->len))
         return pace;

@@ -25,6 +25,7 @@ enum {
 #define PRECISE_BUDGET 4.0
 /* What the target loses after a pause, while its caches fill again. */
 #define REWARM_NS 700000
+#define SUSPECT_PACE 0.6
 
 struct replay {
     struct core core;
@@ -38,11 +39,13 @@ struct replay {
     bool is_stopping;
 
     struct simulator *simulator;
-    struct progress progress;
+    struct watch watch;
+    unsigned run_on_wait, run_on_patience; /* in bursts */
     struct huge_pages huge_pages;
     struct tally tally;
     double cpu_ns;       /* that the target had used at the last burst */
     double cost_ns;      /* of a burst to the target, lately */
+    int64_t own_ns;      /* of work on this burst beside the target */
     double widest;       /* that the core has been seen to be */
     GHashTable *refused; /* processes */
     GError *obstacle;    /* the first */
@@ -61,7 +64,7 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
     g_autoptr(replay) replay = g_new0(struct replay, 1);
     replay->precise = options->precise;
     replay->refused = g_hash_table_new(NULL, NULL);
-    progress_init(&replay->progress);
+    watch_init(&replay->watch);
     tally_init(&replay->tally);
     g_autofree char *own = core_name_for(host_cpu().identity);
     if (!replay_check(error) || !core_load(own, &replay->core, error))
@@ -136,11 +139,30 @@ static double core_share(const struct replay *replay, const struct burst_result 
     return share > 0.9 ? 1 : MAX(share, 0.5);
 }
 
-static void model_burst(struct replay *replay, const struct burst *burst, uint32_t thread,
-                        double busy_cpus)
+/* A counter that starts over between two looks at it seems slow, so a low rate is checked too.
+ * Where running on changes nothing, it is tried less and less often. */
+static bool settle_rate(struct replay *replay, struct burst *burst, double modelled, GError **error)
+{
+    replay->run_on_wait -= replay->run_on_wait > 0;
+    double before = burst->rate;
+    if (!burst->may_run_on || before > SUSPECT_PACE * modelled)
+        return true;
+    int64_t began = clock_now_ns();
+    if (!burst_run_on(burst, replay->sandbox, &replay->watch, modelled, error))
+        return false;
+    replay->own_ns += clock_now_ns() - began;
+    bool is_same = isnan(before) ? isnan(burst->rate) : burst->rate < 2 * before;
+    replay->run_on_patience = is_same ? MIN(replay->run_on_patience + 1, 16) : 0;
+    replay->run_on_wait = replay->run_on_patience / 3;
+    return true;
+}
+
+static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thread,
+                        double busy_cpus, GError **error)
 {
     const struct channel *channel = replay->sandbox->channel;
     double cycles = cpu_ns_since_last_burst(replay) * 1e-9 * replay->core.memory.hertz;
+    double hertz = channel->result.hertz;
     struct burst_context context = {
         .pid = burst->pid,
         .tid = burst->tid,
@@ -154,13 +176,17 @@ static void model_burst(struct replay *replay, const struct burst *burst, uint32
     const struct burst_counts *counts =
         simulator_run(replay->simulator, &channel->result, &context);
     if (!counts)
-        return;
-    progress_learn(&replay->progress, burst->tid, counts->written_pages);
-    struct watch watch = progress_result(&replay->progress, channel);
-    if (watch.rate > replay->core.width * 1.5 * channel->result.hertz)
-        watch.rate = NAN;
-    tally_add(&replay->tally, counts, thread, cycles,
-              (struct burst_tally){burst->from_ns, channel->result.hertz, watch});
+        return true;
+    struct watch *watch = &replay->watch;
+    watch_learn(watch, burst->tid, channel->request.registers.rsp, counts->written_pages);
+    if (!settle_rate(replay, burst,
+                     hertz * counts->total.of[INSTRUCTIONS] / counts->total.of[CYCLES], error))
+        return false;
+    double rate = burst->rate < replay->core.width * 1.5 * hertz ? burst->rate : NAN;
+    tally_add(
+        &replay->tally, counts, thread, cycles,
+        (struct burst_tally){burst->from_ns, hertz, rate, watch->all_ticks, watch->user_ticks});
+    return true;
 }
 
 /* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short
@@ -179,15 +205,16 @@ static int64_t next_gap_ns(struct replay *replay, double cost_ns)
 /* Returns when the next burst is due, or 0 if there can be none. */
 static int64_t take_burst(struct replay *replay, const struct running_thread *thread)
 {
-    struct burst burst = {thread->pid, thread->tid, BURST_INSTRUCTIONS};
+    struct burst burst = {thread->pid, thread->tid, BURST_INSTRUCTIONS, !replay->run_on_wait};
     g_autoptr(GError) error = NULL;
     double busy_cpus = session_busy_cpus(replay->session);
-    int64_t began = clock_now_ns(), own_before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    enum burst_outcome outcome = burst_take(&burst, replay->sandbox, &replay->progress, &error);
+    int64_t began = clock_now_ns();
+    replay->own_ns = -clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    enum burst_outcome outcome = burst_take(&burst, replay->sandbox, &replay->watch, &error);
     if (burst.from_ns)
         session_add_pause(replay->session, burst.tid, burst.from_ns, burst.until_ns);
-    if (outcome == BURST_TAKEN)
-        model_burst(replay, &burst, thread->thread, busy_cpus);
+    if (outcome == BURST_TAKEN && !model_burst(replay, &burst, thread->thread, busy_cpus, &error))
+        outcome = BURST_BROKEN;
     burst_deinit(&burst);
     if (outcome == BURST_REFUSED)
         g_hash_table_add(replay->refused, GINT_TO_POINTER(thread->pid));
@@ -197,7 +224,8 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
         return outcome == BURST_BROKEN ? 0 : clock_now_ns() + RETRY_US * 1000;
 
     /* Without an idle processor, the model's time is taken from the target. */
-    double cpus = g_get_num_processors(), own = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - own_before;
+    double cpus = g_get_num_processors(),
+           own = replay->own_ns + clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     double pause = burst.until_ns - burst.from_ns + REWARM_NS;
     return began + next_gap_ns(replay, pause + own * CLAMP(busy_cpus + 1 - cpus, 0, 1) / cpus);
 }
@@ -238,8 +266,10 @@ void replay_stop(struct replay *replay)
     replay->is_stopping = true;
     g_cond_signal(&replay->wake);
     g_mutex_unlock(&replay->lock);
-    if (replay->thread)
-        g_thread_join(g_steal_pointer(&replay->thread));
+    if (!replay->thread)
+        return;
+    replay->sandbox->channel->request.is_cancelled = true;
+    g_thread_join(g_steal_pointer(&replay->thread));
 }
 
 static void note_shared_line(struct replay *replay, struct profile *profile)

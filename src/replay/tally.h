@@ -4,7 +4,6 @@
 
 #include "base/index.h"
 #include "replay/model/simulator.h"
-#include "replay/progress.h"
 
 enum { SHARES = GAIN_EXECUTION + 1 }; /* the counters whose spread is kept */
 
@@ -27,8 +26,9 @@ struct part_tally {
 struct burst_tally {
     int64_t when_ns;
     double hertz;
-    struct watch watch;
-    uint32_t main_function; /* the one with most of its cycles, or 0 if none has */
+    double rate;                /* as measured: instructions per second of CPU time, or NAN */
+    unsigned ticks, user_ticks; /* of a timer: in all that time, and in user code */
+    uint32_t main_function;     /* the one with most of its cycles, or 0 if none has */
     struct counts sum;
 };
 
@@ -45,8 +45,8 @@ struct tally {
 void tally_init(struct tally *tally);
 void tally_deinit(struct tally *tally);
 
-/** Adds a burst that stands for @cycles of the profile's @thread. @burst has its time, clock and
- * watch. */
+/** Adds a burst that stands for @cycles of the profile's @thread. @burst has all but its sum and
+ * main function. */
 void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t thread,
                double cycles, struct burst_tally burst);
 

@@ -10,7 +10,8 @@ enum {
     VECTOR_STATE_BYTES = 3 * PAGE_BYTES,
     MAX_SPANS = 1 << 16,
     MAX_WATCHED = 1024,
-    MAX_SNAPSHOTS = 40,
+    BURST_SNAPSHOTS = 40,
+    MAX_SNAPSHOTS = 1024,
     MAX_BLOCKS = 1 << 17,
     MAX_CODE_BYTES = 4 << 20,
     MAX_TRACE_WORDS = 2 << 20,
@@ -26,11 +27,15 @@ struct span {
 };
 
 struct burst_request {
+    /* If not 0, goes on from where the last burst ended, until this many instructions have run in
+     * all. That gives snapshots in place of the burst's, and no trace. */
+    uint64_t run_on_to;
     struct user_regs_struct registers;
     _Alignas(64) uint8_t vector_state[VECTOR_STATE_BYTES];
     uint64_t traced_instructions;
     int64_t deadline_ns;
     int64_t untraced_deadline_ns; /* until then, run on without a trace for more snapshots */
+    _Atomic bool is_cancelled;    /* acts as if both had passed */
     uint32_t span_count, watched_count;
     uint64_t watched[MAX_WATCHED]; /* addresses of 32-bit words to put in each snapshot */
     struct span spans[MAX_SPANS];
@@ -45,8 +50,8 @@ struct shared_block {
 
 struct snapshot {
     uint64_t instructions;
-    uint64_t registers[GENERAL_REGISTERS]; /* in the order of their encodings */
-    uint32_t watched[MAX_WATCHED];
+    /* The registers' low halves, in the order of their encodings, then the watched words. */
+    uint32_t values[GENERAL_REGISTERS + MAX_WATCHED];
 };
 
 enum burst_end {

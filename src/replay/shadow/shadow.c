@@ -76,30 +76,33 @@ static void load_request(struct shadow *shadow, int fd)
 
     struct burst_result *result = &shadow->channel->result;
     result->rip = r->rip;
-    result->snapshot_count = result->trace_words = 0;
+    result->trace_words = shadow->instructions = 0;
+    shadow->exit = (struct exit){EXIT_INDIRECT};
     machine->trace = result->trace;
     memory_reset(&shadow->memory, fd);
     code_begin_burst(&shadow->code);
 }
 
 /* When the list is full, every other snapshot goes, so that the rest still span the burst. */
-static void take_snapshot(struct shadow *shadow, uint64_t instructions, uint64_t *spacing)
+static void take_snapshot(struct shadow *shadow, uint64_t *spacing)
 {
     const struct burst_request *request = &shadow->channel->request;
     struct burst_result *result = &shadow->channel->result;
-    if (result->snapshot_count == MAX_SNAPSHOTS) {
+    if (result->snapshot_count == (request->run_on_to ? MAX_SNAPSHOTS : BURST_SNAPSHOTS)) {
         result->snapshot_count /= 2;
         for (size_t i = 1; i < result->snapshot_count; i++)
             result->snapshots[i] = result->snapshots[2 * i];
         *spacing *= 2;
     }
-    struct snapshot *snapshot = &result->snapshots[result->snapshot_count];
-    snapshot->instructions = instructions;
-    memcpy(snapshot->registers, shadow->machine->registers, sizeof snapshot->registers);
-    for (uint32_t i = 0; i < request->watched_count; i++)
-        if (memory_read(&shadow->memory, request->watched[i], &snapshot->watched[i], 4) != 4)
-            snapshot->watched[i] = 0;
-    result->snapshot_count++;
+    struct snapshot *snapshot = &result->snapshots[result->snapshot_count++];
+    snapshot->instructions = shadow->instructions;
+    uint32_t *value = snapshot->values;
+    for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
+        *value++ = (uint32_t)shadow->machine->registers[i];
+    for (uint32_t i = 0; i < request->watched_count; i++, value++)
+        if (memory_read(&shadow->memory, request->watched[i], value, sizeof *value) !=
+            sizeof *value)
+            *value = 0;
 }
 
 static enum burst_end why_stuck(const struct shadow *shadow, enum burst_end otherwise)
@@ -168,20 +171,21 @@ static enum burst_end run_stretch(struct shadow *shadow, int64_t deadline_ns)
 {
     struct machine *machine = shadow->machine;
     const uint64_t *soft_end = machine->trace + STRETCH_WORDS;
-    struct exit exit = {EXIT_INDIRECT};
+    struct exit *exit = &shadow->exit;
     for (unsigned exits = 0;; exits++) {
-        if (exits % EXITS_PER_CLOCK_READ == 0 && clock_now_ns() > deadline_ns)
+        if (exits % EXITS_PER_CLOCK_READ == 0 &&
+            (clock_now_ns() > deadline_ns || shadow->channel->request.is_cancelled))
             return END_DEADLINE;
-        if (exit.kind != EXIT_ACCESS) {
+        if (exit->kind != EXIT_ACCESS) {
             if (machine->budget >= 0 || machine->trace > soft_end)
                 return END_COMPLETE;
-            if (!go_to_block(shadow, exit.site))
+            if (!go_to_block(shadow, exit->site))
                 return why_stuck(shadow, END_UNSUPPORTED);
         }
         shadow->code.enter();
         memory_settle(&shadow->memory);
-        exit = shadow->code.exits[machine->exit];
-        enum burst_end end = handle_exit(shadow, &exit);
+        *exit = shadow->code.exits[machine->exit];
+        enum burst_end end = handle_exit(shadow, exit);
         if (end != END_COMPLETE)
             return end;
     }
@@ -192,28 +196,32 @@ void shadow_run(struct shadow *shadow, int fd)
     const struct burst_request *request = &shadow->channel->request;
     struct burst_result *result = &shadow->channel->result;
     struct machine *machine = shadow->machine;
-    load_request(shadow, fd);
+    shadow->memory.fd = fd;
+    if (!request->run_on_to)
+        load_request(shadow, fd);
+    result->snapshot_count = 0;
 
-    uint64_t done = 0, spacing = 1024, next_snapshot = 0;
-    for (bool is_traced = true;;) {
-        if (done >= next_snapshot) {
-            take_snapshot(shadow, done, &spacing);
-            next_snapshot = done + spacing;
+    uint64_t spacing = MAX(1024, request->run_on_to / (MAX_SNAPSHOTS - 2)), next_snapshot = 0;
+    for (bool is_traced = !request->run_on_to;;) {
+        if (shadow->instructions >= next_snapshot) {
+            take_snapshot(shadow, &spacing);
+            next_snapshot = shadow->instructions + spacing;
         }
-        int64_t stretch = MIN(next_snapshot - done, STRETCH_INSTRUCTIONS);
+        int64_t stretch = MIN(next_snapshot - shadow->instructions, STRETCH_INSTRUCTIONS);
         machine->budget = -stretch;
         result->end =
             run_stretch(shadow, is_traced ? request->deadline_ns : request->untraced_deadline_ns);
-        done += stretch + machine->budget;
+        shadow->instructions += stretch + machine->budget;
         if (is_traced)
             result->trace_words = machine->trace - result->trace;
-        if (result->end != END_COMPLETE)
+        if (result->end != END_COMPLETE ||
+            (request->run_on_to && shadow->instructions >= request->run_on_to))
             break;
-        is_traced &= done < request->traced_instructions &&
+        is_traced &= shadow->instructions < request->traced_instructions &&
                      result->trace_words < MAX_TRACE_WORDS - 4 * STRETCH_WORDS;
         machine->trace = result->trace + result->trace_words;
     }
     result->flags = machine->flags;
     if (result->end != END_DEADLINE && result->end != END_FULL)
-        take_snapshot(shadow, done, &spacing);
+        take_snapshot(shadow, &spacing);
 }

@@ -9,6 +9,8 @@ struct shadow {
     struct machine *machine;
     struct guest_memory memory;
     struct code_cache code;
+    struct exit exit; /* the last from translated code */
+    uint64_t instructions;
 };
 
 /** NULL, with errno set, if executable memory is refused. It lasts as long as the process. */
