@@ -174,7 +174,7 @@ static void publish_place(struct publisher *p, const struct publication *of,
                   &parts[i]);
     }
     if (!threads->len)
-        add_cells(p, of, (struct where){place}, values);
+        add_cells(p, of, (struct where){place, of->function->thread}, values);
 }
 
 static void publish_lengths(struct publisher *p, const struct publication *of)

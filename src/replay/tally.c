@@ -90,6 +90,7 @@ void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t 
             add_part(&tally->threads, function->function, thread, &function->in_burst, 1);
         if (function->in_burst.of[CYCLES] > MAIN_SHARE * cycles)
             burst.main_function = function->function;
+        function->thread = thread;
         close_burst(function);
     }
     counts_add(&burst.sum, &counts->total, scale);

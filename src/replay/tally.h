@@ -9,6 +9,7 @@ enum { SHARES = GAIN_EXECUTION + 1 }; /* the counters whose spread is kept */
 
 struct function_tally {
     uint32_t function; /* 0 for the whole run */
+    uint32_t thread;   /* the last that ran it */
     unsigned bursts;
     struct counts sum;
     double squares[SHARES],

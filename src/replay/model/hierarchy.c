@@ -4,6 +4,9 @@ enum {
     MAX_PREFETCH_STRIDE = 2048,
     STREAM_MEMORY = 48,
     RENAMING_CONFIDENCE = 30,
+    RENAMED_LOADS = 16,
+    NEAR_STORES = 16,
+    WARY_RUNS = 15,
     TOUCHED_ENTRIES = 1 << 18
 };
 
@@ -20,6 +23,7 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct
     hierarchy->reach.capacity = bytes[LEVEL_L3] / LINE_BYTES;
     cache_init(&hierarchy->first_tlb, core->first_tlb, 12);
     cache_init(&hierarchy->second_tlb, core->second_tlb, 16);
+    cache_init(&hierarchy->renamed_loads, RENAMED_LOADS, RENAMED_LOADS);
     cache_init(&hierarchy->touched, TOUCHED_ENTRIES, 4);
 }
 
@@ -29,6 +33,7 @@ void hierarchy_deinit(struct hierarchy *hierarchy)
         cache_deinit(&hierarchy->levels[level]);
     cache_deinit(&hierarchy->first_tlb);
     cache_deinit(&hierarchy->second_tlb);
+    cache_deinit(&hierarchy->renamed_loads);
     cache_deinit(&hierarchy->touched);
 }
 
@@ -145,7 +150,8 @@ static void find_store(struct hierarchy *hierarchy, struct step *step, uint64_t 
     }
 }
 
-/* A core can hand a store's register straight to a load that always takes that store's data. */
+/* A core can hand a store's register straight to a load that always takes that store's data, for a
+ * few such loads at a time. */
 static bool forwards_as_ever(struct op *op, uint8_t forwarded_from)
 {
     op->same_forwards = forwarded_from == op->last_forwarded_from
@@ -162,6 +168,11 @@ void hierarchy_load(struct hierarchy *hierarchy, struct step *step, struct op *o
     if (!op->is_emulated && !op->is_prefetch)
         find_store(hierarchy, step, address, op->access_bytes);
     step->is_renamed &= forwards_as_ever(op, step->forwarded_from);
+    step->is_renamed = step->is_renamed && cache_touch_set(&hierarchy->renamed_loads, 0, op->key);
+    bool may_collide =
+        step->forwarded_from && step->forwarded_from <= NEAR_STORES && !step->is_renamed;
+    op->wariness = may_collide ? WARY_RUNS : op->wariness - (op->wariness > 0);
+    step->awaits_stores = op->wariness && !step->is_renamed;
 }
 
 void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *op,

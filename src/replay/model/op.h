@@ -41,6 +41,7 @@ struct op {
 
     uint32_t row;                               /* where the current burst counts it */
     uint8_t last_forwarded_from, same_forwards; /* how often in a row that was the same */
+    uint8_t wariness; /* runs for which it will not pass a store whose address is unknown */
     int32_t stride;
     uint32_t last_address, noted_in_burst;
 };

@@ -33,6 +33,7 @@ struct pipeline {
     struct costs costs;
     size_t compared; /* the steps that every variant runs */
     int64_t fetch, retire, divider_free, stream_clock, commit, contested_until;
+    int64_t stores_placed; /* when all stores so far have their addresses */
     int64_t ready[MODEL_REGISTERS];
 
     uint32_t loads, stores, misses;
@@ -224,6 +225,8 @@ INLINE int64_t load(struct pipeline *p, enum variant variant, const struct step 
 {
     const struct op *op = step->op;
     const struct costs *costs = &p->costs;
+    if (step->awaits_stores)
+        address = MAX(address, p->stores_placed);
     int64_t start =
         issue(p, variant, op->is_vector ? PORT_VECTOR_LOAD : PORT_LOAD, address, op->row);
     int64_t done =
@@ -260,6 +263,7 @@ INLINE void store(struct pipeline *p, enum variant variant, const struct step *s
     uint32_t slot = p->stores++ % QUEUE;
     struct blame blame = {step->op->row, STORE_BOUND};
     int64_t start = issue(p, variant, PORT_STORE, address, blame.row);
+    p->stores_placed = MAX(p->stores_placed, start + TICKS_PER_CYCLE);
     p->commit =
         MAX(p->commit + (step->joins_store ? p->costs.store_commit : TICKS_PER_CYCLE), p->retire);
     if (variant != IDEAL_MEMORY) {
@@ -438,11 +442,11 @@ void pipeline_run(const struct core *core, double core_share, const struct step 
     for (enum variant variant = AS_IS; variant <= IDEAL_EXECUTION; variant++)
         if (variant != SHARED_CORE || is_shared)
             run(core, variant == SHARED_CORE ? core_share : 1, variant, steps, count, rows);
+    double scale = (double)count / compared_steps(count);
     for (struct counts *row = rows; row < rows + row_count; row++) {
-        if (is_shared)
-            row->of[SMT_CONTENTION] =
-                (row->of[SMT_CONTENTION] - row->of[RETIRE_CYCLES]) * count / compared_steps(count);
+        double base = row->of[RETIRE_CYCLES] *= scale;
+        row->of[SMT_CONTENTION] = is_shared ? scale * row->of[SMT_CONTENTION] - base : 0;
         for (int gain = GAIN_BRANCHES; gain <= GAIN_EXECUTION; gain++)
-            row->of[gain] = row->of[RETIRE_CYCLES] - row->of[gain];
+            row->of[gain] = base - scale * row->of[gain];
     }
 }

@@ -20,5 +20,5 @@ struct step {
     uint8_t forwarded_from; /* the load takes its data from the store this many back, or 0 */
     struct access load, store;
     bool is_mispredicted : 1, is_continued : 1, is_blocked : 1, is_renamed : 1, joins_store : 1,
-        is_split : 1;
+        awaits_stores : 1, is_split : 1;
 };

@@ -1,0 +1,114 @@
+"""`whystall run` with replay, on the examples and on real programs."""
+import os
+import shutil
+import subprocess
+
+import harness
+
+MODELLED = ("retiring", "frontend_bound", "bad_speculation", "memory_bound", "core_bound")
+
+# The hot function, its category, the cause within it, and the gain that the twin realises.
+EXAMPLES = {
+    "branch": ("sum_large", "bad_speculation", "conditional_mispredicts", "branches"),
+    "indirect": ("interpret", "bad_speculation", "indirect_mispredicts", "branches"),
+    "chase_l1": ("chase", "memory_bound", "l1_latency_dependency", None),
+    "chase_l2": ("chase", "memory_bound", "l2_bound", "memory"),
+    "chase_dram": ("chase", "memory_bound", "mem_latency", "memory"),
+    "stream": ("sum_lines", "memory_bound", "mem_bandwidth", "memory"),
+    "probes": ("probe", "memory_bound", "mem_bandwidth", "memory"),
+    "divide": ("divide", "core_bound", "divider", "execution"),
+    "chain": ("one_chain", "core_bound", "dependency_chain", "execution"),
+    "huge_code": ("huge_loop", "frontend_bound", "icache_misses", "frontend"),
+    "throughput": ("mix", "retiring", "light_operations", None),
+}
+
+
+def seconds(row, metric):
+    return row["metrics"].get(metric, {}).get("seconds") or 0
+
+
+def largest(row, metrics):
+    return max(metrics, key=lambda metric: seconds(row, metric))
+
+
+class Replay(harness.Case):
+    def replay(self, *command):
+        report = self.json("run", "--engine", "replay", "--all", "--", *command)
+        self.assertEqual(report["source"]["engine"], "replay", report["notes"])
+        return report
+
+    def function(self, report, name):
+        return next(row for row in report["functions"] if row["name"] == name)
+
+    def test_examples_show_their_planted_cause(self):
+        for name, (function, category, cause, gain) in EXAMPLES.items():
+            with self.subTest(name):
+                report = self.replay(harness.BUILD / "examples" / name, "slow", 0.3)
+                hot = self.function(report, function)
+                self.assertEqual(largest(hot, MODELLED), category)
+                parents = {node.get("parent") for node in report["metrics"].values()}
+                leaves = report["metrics"].keys() - parents - {"unexplained", "smt_contention"}
+                self.assertEqual(largest(hot, leaves), cause)
+                self.assertEqual(report["metrics"][cause]["basis"], "modelled")
+                for key, predicted in hot["gains"].items():
+                    share = (predicted["seconds"] or 0) / hot["seconds"]
+                    self.assertEqual(share > 0.3, key == gain, (key, share))
+
+    def test_three_threads_keep_their_own_causes(self):
+        report = self.replay(harness.BUILD / "programs" / "three_causes")
+        found = {name: largest(self.function(report, name), MODELLED)
+                 for name in ("follow", "guess", "divide")}
+        self.assertEqual(found, {"follow": "memory_bound", "guess": "bad_speculation",
+                                 "divide": "core_bound"})
+
+    def test_real_programs_give_the_same_bytes_and_seconds_that_add_up(self):
+        (self.folder / "input").write_bytes(
+            b"".join(b"%d %x\n" % (i * i % 9973, i * 2654435761 % 99991) for i in range(150000)))
+        (self.folder / "work.c").write_text("".join(
+            f"int f{i}(int *p, int n) {{ int s = 0; while (n--) s += p[n] * {i}; return s; }}\n"
+            for i in range(200)))
+        commands = {
+            "xz": "xz -6 -T1 -c input",
+            "zstd": "zstd -17 --single-thread -c input",
+            "sqlite3": "sqlite3 :memory: 'with recursive n(i) as (select 1 union all select i + 1"
+                       " from n where i < 800000) select count(distinct i * i % 99991) from n'",
+            "python3": "python3 -c 'print(sum(len(str(i)) for i in range(3000000)))'",
+            "gcc": "gcc -O3 -S work.c -o -",
+            "gzip": "cat input input input | tr 0-9 a-j | sort | gzip -9",
+        }
+        for program, command in commands.items():
+            if not shutil.which(program):
+                continue
+            with self.subTest(program):
+                report = self.replay("sh", "-c", f"({command}) > profiled")
+                bare = subprocess.check_output(command, shell=True, cwd=self.folder)
+                self.assertEqual((self.folder / "profiled").read_bytes(), bare)
+                self.assert_adds_up(report)
+
+    def assert_adds_up(self, report):
+        cpu = report["user_seconds"] + report["kernel_seconds"]
+        children = {}
+        for name, node in report["metrics"].items():
+            if node.get("seconds") is not None:
+                children.setdefault(node.get("parent") or "root", []).append(node)
+        top = children.pop("root")
+        self.assertAlmostEqual(sum(node["value"] for node in top), 1, delta=0.01)
+        self.assertAlmostEqual(sum(node["seconds"] for node in top) + report["unknown_seconds"],
+                               report["user_seconds"], delta=0.01 * cpu)
+        self.assertGreater(len(children), 5)
+        for parent, nodes in children.items():
+            self.assertAlmostEqual(sum(node["seconds"] for node in nodes),
+                                   seconds(report, parent), delta=0.01 * cpu)
+        self.assertAlmostEqual(sum(row["seconds"] for row in report["functions"]), cpu,
+                               delta=0.01 * cpu)
+
+    def test_replay_is_the_default_without_counters(self):
+        if os.path.exists("/sys/bus/event_source/devices/cpu"):
+            self.skipTest("this machine has counters")
+        done = self.whystall("run", "--", harness.BUILD / "examples" / "branch", "slow", 0.2)
+        self.assertIn("causes are modelled", done.stderr)
+        self.assertRegex(done.stderr, r"sum_large \(branch\.c:\d+")
+
+
+if __name__ == "__main__":
+    harness.main()
