@@ -81,8 +81,8 @@ const char *profile_text(struct profile *profile, const char *text)
 {
     if (!text)
         return NULL;
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(profile->index->texts, valid);
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(profile->index->texts, mended ? mended : text);
 }
 
 bool profile_is_import(const struct profile *profile)

@@ -40,6 +40,16 @@ class Ranks(harness.Case):
             direct = self.json("report", "--by", by, "-o", "job.stall")
             self.assertEqual(self.json("report", "--by", by, "job.stall"), direct)
 
+    def test_files_that_are_read_ahead_keep_their_order_and_their_errors(self):
+        paths = [profiles.write(self.folder / f"{i}.stall", [profiles.Function("f", core=i + 1)])
+                 for i in range(20)]
+        rows = self.json("report", "--by", "rank", *paths)["rows"]
+        self.assertEqual([(row["rank"], round(row["seconds"])) for row in rows],
+                         [(i, i + 1) for i in reversed(range(20))])
+        for content, message in (paths[3].read_bytes()[:5000], "is damaged"), (b"", "is empty"):
+            paths[3].write_bytes(content)
+            self.assertIn(f"/3.stall {message}", self.whystall("report", *paths, status=2).stderr)
+
     def test_a_file_that_does_not_belong_is_named(self):
         self.job([1, 2])
         profiles.write(self.folder / "whystall.2.stall", profiles.usual(),
