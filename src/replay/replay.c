@@ -8,28 +8,22 @@
 #include "replay/burst.h"
 #include "replay/huge_pages.h"
 #include "replay/publish.h"
+#include "replay/schedule.h"
 
 #include <math.h>
 #include <signal.h>
 
-enum {
-    BURST_INSTRUCTIONS = 700000,
-    FIRST_BURST_US = 15000,
-    RETRY_US = 3000,
-    EARLY_BURSTS = 25,
-    ENOUGH_BURSTS = 300
-};
+enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000 };
 
-/* The share of the target's time that bursts may cost, and how much more with --precise. */
-#define BUDGET 0.07
-#define PRECISE_BUDGET 4.0
-/* What the target loses after a pause, while its caches fill again. */
-#define REWARM_NS 700000
+/* A measured rate below this share of the model's is checked. */
 #define SUSPECT_PACE 0.6
+/* The target must also have run for this share of a gap, or one that idles or has to queue for a
+ * processor would get bursts out of all proportion. */
+#define LEAST_BUSY_SHARE 0.4
 
 struct replay {
     struct core core;
-    bool precise;
+    struct schedule schedule;
     struct sandbox *sandbox;
     struct session *session;
 
@@ -44,7 +38,7 @@ struct replay {
     struct huge_pages huge_pages;
     struct tally tally;
     double cpu_ns;       /* that the target had used at the last burst */
-    double cost_ns;      /* of a burst to the target, lately */
+    int64_t gap_ns;      /* from it to the next */
     int64_t own_ns;      /* of work on this burst beside the target */
     double widest;       /* that the core has been seen to be */
     GHashTable *refused; /* processes */
@@ -62,7 +56,7 @@ bool replay_check(GError **error)
 struct replay *replay_create(const struct replay_options *options, GError **error)
 {
     g_autoptr(replay) replay = g_new0(struct replay, 1);
-    replay->precise = options->precise;
+    replay->schedule.precise = options->precise;
     replay->refused = g_hash_table_new(NULL, NULL);
     watch_init(&replay->watch);
     tally_init(&replay->tally);
@@ -123,14 +117,13 @@ static struct code_site locate(void *data, uint64_t address)
     return site;
 }
 
-static double cpu_ns_since_last_burst(struct replay *replay)
+static double cpu_ns_since_last_burst(const struct replay *replay)
 {
-    double before = replay->cpu_ns;
     session_lock(replay->session);
     const struct profile *profile = session_profile(replay->session);
-    replay->cpu_ns = PROFILE_EVENT(profile, profile_find_event(profile, EVENT_CPU_CLOCK))->count;
+    double ns = PROFILE_EVENT(profile, profile_find_event(profile, EVENT_CPU_CLOCK))->count;
     session_unlock(replay->session);
-    return MAX(replay->cpu_ns - before, 1e6);
+    return ns - replay->cpu_ns;
 }
 
 static double core_share(const struct replay *replay, const struct burst_result *result)
@@ -161,7 +154,7 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
                         double busy_cpus, GError **error)
 {
     const struct channel *channel = replay->sandbox->channel;
-    double cycles = cpu_ns_since_last_burst(replay) * 1e-9 * replay->core.memory.hertz;
+    double cpu_ns = cpu_ns_since_last_burst(replay);
     double hertz = channel->result.hertz;
     struct burst_context context = {
         .pid = burst->pid,
@@ -177,6 +170,8 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
         simulator_run(replay->simulator, &channel->result, &context);
     if (!counts)
         return true;
+    replay->cpu_ns += cpu_ns;
+    double cycles = MAX(cpu_ns, 1e6) * 1e-9 * replay->core.memory.hertz;
     struct watch *watch = &replay->watch;
     watch_learn(watch, burst->tid, channel->request.registers.rsp, counts->written_pages);
     if (!settle_rate(replay, burst,
@@ -187,19 +182,6 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
         &replay->tally, counts, thread, cycles,
         (struct burst_tally){burst->from_ns, hertz, rate, watch->all_ticks, watch->user_ticks});
     return true;
-}
-
-/* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short
- * run needs its bursts early, and a long one can do with fewer. */
-static int64_t next_gap_ns(struct replay *replay, double cost_ns)
-{
-    double bursts = replay->tally.bursts->len;
-    replay->cost_ns += (cost_ns - replay->cost_ns) / CLAMP(bursts, 1, 16);
-    double budget = BUDGET * (replay->precise ? PRECISE_BUDGET : 1);
-    budget *= bursts < EARLY_BURSTS
-                  ? 1.6
-                  : MIN(1, pow(ENOUGH_BURSTS / bursts, replay->precise ? 0.5 : 1));
-    return (int64_t)(replay->cost_ns / budget * g_random_double_range(0.6, 1.4));
 }
 
 /* Returns when the next burst is due, or 0 if there can be none. */
@@ -223,11 +205,11 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
     if (outcome != BURST_TAKEN)
         return outcome == BURST_BROKEN ? 0 : clock_now_ns() + RETRY_US * 1000;
 
-    /* Without an idle processor, the model's time is taken from the target. */
-    double cpus = g_get_num_processors(),
-           own = replay->own_ns + clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    double pause = burst.until_ns - burst.from_ns + REWARM_NS;
-    return began + next_gap_ns(replay, pause + own * CLAMP(busy_cpus + 1 - cpus, 0, 1) / cpus);
+    struct burst_cost cost = {burst.until_ns - burst.from_ns,
+                              replay->own_ns + clock_read_ns(CLOCK_THREAD_CPUTIME_ID), busy_cpus,
+                              g_get_num_processors()};
+    replay->gap_ns = schedule_gap_ns(&replay->schedule, cost);
+    return began + replay->gap_ns;
 }
 
 static void *take_bursts(void *data)
@@ -238,6 +220,7 @@ static void *take_bursts(void *data)
         struct running_thread thread;
         wait_us = RETRY_US;
         if (!session_pick_thread(replay->session, &thread) ||
+            cpu_ns_since_last_burst(replay) < LEAST_BUSY_SHARE * replay->gap_ns ||
             g_hash_table_contains(replay->refused, GINT_TO_POINTER(thread.pid)))
             continue;
         if (!replay->simulator)

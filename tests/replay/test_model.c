@@ -243,7 +243,7 @@ TEST(a_confined_process_can_open_and_signal_nothing)
 
 int main(void)
 {
-    G_GNUC_UNUSED g_autoptr(sandbox) own = sandbox = sandbox_create(NULL);
+    G_GNUC_UNUSED sandbox = sandbox_create(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chase_costs_the_latency_of_the_level_that_holds_it),
         cmocka_unit_test(independent_misses_are_bound_by_bandwidth),
@@ -255,5 +255,7 @@ int main(void)
         cmocka_unit_test(cores_are_chosen_by_identity),
         cmocka_unit_test(a_confined_process_can_open_and_signal_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    sandbox_destroy(sandbox);
+    return failures;
 }

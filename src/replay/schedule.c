@@ -1,0 +1,35 @@
+#include "replay/schedule.h"
+
+#include <glib.h>
+#include <math.h>
+
+enum { EARLY_BURSTS = 25, ENOUGH_BURSTS = 300 };
+
+/* The share of the target's time that bursts may cost, and how much more early on and with
+ * --precise. */
+#define BUDGET 0.075
+#define EARLY_BUDGET 1.6
+#define PRECISE_BUDGET 4.0
+
+/* What the target loses after a pause, while its caches fill again. */
+#define REWARM_NS 700000
+
+/* Without an idle processor, our own time is taken from the target. */
+static double cost_to_target(struct burst_cost cost)
+{
+    double crowding = CLAMP(cost.busy_cpus + 1 - cost.cpus, 0, 1);
+    return cost.pause_ns + REWARM_NS + cost.own_ns * crowding / cost.cpus;
+}
+
+/* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short
+ * run needs its bursts early, and a long one can do with fewer. */
+int64_t schedule_gap_ns(struct schedule *schedule, struct burst_cost cost)
+{
+    double bursts = ++schedule->bursts;
+    schedule->cost_ns += (cost_to_target(cost) - schedule->cost_ns) / MIN(bursts, 16);
+    double budget = BUDGET * (schedule->precise ? PRECISE_BUDGET : 1);
+    budget *= bursts < EARLY_BURSTS
+                  ? EARLY_BUDGET
+                  : MIN(1, pow(ENOUGH_BURSTS / bursts, schedule->precise ? 0.5 : 1));
+    return (int64_t)(schedule->cost_ns / budget * g_random_double_range(0.6, 1.4));
+}
