@@ -4,6 +4,8 @@
 #include "import/stat_names.h"
 #include "import/words.h"
 
+enum { COLUMNS_COMPARED = 64 };
+
 void stat_table_init(struct stat_table *table)
 {
     *table = (struct stat_table){columns_create()};
@@ -20,7 +22,7 @@ static bool ends_title(const char *word)
     const char *end = word + word_length(word), *next = word_skip_blanks(end);
     return !*next || memchr(word, '_', end - word) || word_among(next, "%|percent") ||
            word_among(word, "retiring|speculation|bound|operations|mispredict|clears|latency|"
-                            "bandwidth") ||
+                            "bandwidth|GHz|cycle|idle|branches") ||
            (*word != '%' && (next - end > 2 || *end == '\t'));
 }
 
@@ -43,12 +45,27 @@ void stat_table_titles(struct stat_table *table, const struct lines *lines, cons
     }
 }
 
+/* On a hybrid CPU perf prints each title once for each kind of core, and does not say which. */
+static const char *set_label(const struct stat_table *table, unsigned column)
+{
+    static const char *const labels[] = {"first core type", "second core type", "third core type"};
+    const struct column *columns = (const struct column *)table->columns->data;
+    unsigned before = 0, all = 0;
+    for (unsigned i = 0; i < MIN(table->columns->len, COLUMNS_COMPARED); i++) {
+        bool same = g_str_equal(columns[i].title, columns[column].title);
+        all += same;
+        before += same && i < column;
+    }
+    return all > 1 && all <= G_N_ELEMENTS(labels) && before < all ? labels[before] : NULL;
+}
+
 static bool add_cell(const struct stat_table *table, struct stat_run *run, struct stat_row row,
                      unsigned column, char *cell, GError **error)
 {
     row.percent = table->percent || strchr(cell, '%');
     *strchrnul(cell, '%') = '\0';
     row.value = cell;
+    row.label = row.label ?: set_label(table, column);
     row.description = g_array_index(table->columns, struct column, column).title;
     return stat_run_add(run, &row, error);
 }

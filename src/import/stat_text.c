@@ -159,6 +159,7 @@ static bool read_row(struct reader *reader, char *line, GError **error)
     }
 
     bool aligned = strstr(line, "   ") || strchr(line, '\t');
+    bool one_of_repeats = strstr(line, " (+") || strstr(line, " (-");
     struct stat_row row;
     enum stat_line kind = stat_line_split(line, &row);
     if (reader->closed && kind == LINE_CERTAIN && aligned)
@@ -166,7 +167,7 @@ static bool read_row(struct reader *reader, char *line, GError **error)
     if (!awaited)
         return true;
     if (kind == LINE_OTHER)
-        return !row.count || skip_count(reader);
+        return !row.count || one_of_repeats || skip_count(reader);
     if (kind == LINE_NUMBERS)
         return read_numbers(reader, &row, error);
     if (kind == LINE_DAMAGED)
@@ -212,7 +213,8 @@ static bool read_text(const struct input *input, struct profile *profile, GError
                      reader.skipped_line);
     if (reader.inside && !run.ended && run.rows)
         profile_note(profile, "cut_off",
-                     "The text ends at line %u, before perf's elapsed time: rows may be missing or cut short.",
+                     "The text ends at line %u, before perf's elapsed time: rows may be missing or "
+                     "cut short.",
                      run.lines.number);
     return stat_run_finish(&run, error);
 }
