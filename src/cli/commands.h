@@ -9,6 +9,6 @@ PENDING int command_explain(int argc, char **argv);
 PENDING int command_annotate(int argc, char **argv);
 PENDING int command_diff(int argc, char **argv);
 PENDING int command_memory(int argc, char **argv);
-PENDING int command_gpu(int argc, char **argv);
+int command_gpu(int argc, char **argv);
 PENDING int command_plan(int argc, char **argv);
 PENDING int command_doctor(int argc, char **argv);

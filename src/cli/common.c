@@ -1,5 +1,6 @@
 #include "cli/common.h"
 
+#include "import/mali_database.h"
 #include "import/vendor.h"
 #include "report/html/html.h"
 
@@ -57,6 +58,8 @@ struct profile *cli_read(const char *path, const struct options *options, GError
 
 struct model *cli_load_model(const struct options *options, const char *name, GError **error)
 {
+    if (options->gpu)
+        return mali_model_load(options->vendor_data, options->gpu, error);
     struct model *model = vendor_model_load(options->vendor_data, name, error);
     if (model && model_setting(model, "caveat"))
         say(model_setting(model, "caveat"));

@@ -2,6 +2,7 @@
 
 #include "collect/counters/engine.h"
 #include "collect/ring.h"
+#include "gpu/device.h"
 #include "host/kernel.h"
 #include "host/obstacle.h"
 #include "host/proc.h"
@@ -160,6 +161,16 @@ static void check_attaching(struct check *check)
         block_with_message(check, "ptrace_scope", error->message);
 }
 
+static void check_gpu(struct check *check)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(gpu_device) device = gpu_device_open(NULL, &error);
+    if (device)
+        check->detail = g_strdup_printf("%s, through %s", device->path, device->driver->name);
+    else
+        block_with_message(check, "gpu", error->message);
+}
+
 static const struct {
     const char *id, *title;
     void (*run)(struct check *check);
@@ -172,6 +183,7 @@ static const struct {
     {"machine", "Whole CPUs and cgroups (-a, --cgroup)", check_machine},
     {"buffers", "Sample buffers", check_buffers},
     {"descriptors", "File descriptors", check_descriptors},
+    {"gpu", "Mali GPU counters", check_gpu},
 };
 
 static bool works(const struct checkup *checkup, const char *id)
@@ -195,6 +207,8 @@ void checkup_init(struct checkup *checkup)
     checkup->checks = g_array_new(false, false, sizeof(struct check));
     g_array_set_clear_func(checkup->checks, check_deinit);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        if (checks[i].run == check_gpu && !gpu_device_exists())
+            continue;
         struct check check = {checks[i].id, checks[i].title};
         checks[i].run(&check);
         g_array_append_val(checkup->checks, check);

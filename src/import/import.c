@@ -13,8 +13,9 @@ enum { PREAMBLE_LIMIT = 8 << 20, CLAIM_LINE_LIMIT = 64 << 10, UTF16_LIMIT = 256 
 
 /* The first that recognises a file, or claims a line, reads it: the more particular come first. */
 static const struct importer *const importers[] = {
-    &perf_data_importer,   &stat_json_importer, &toplev_csv_importer, &stat_csv_importer,
-    &toplev_text_importer, &stat_text_importer, &vtune_importer,
+    &perf_data_importer,   &perfetto_importer,   &mali_csv_importer,
+    &stat_json_importer,   &toplev_csv_importer, &stat_csv_importer,
+    &toplev_text_importer, &stat_text_importer,  &vtune_importer,
 };
 
 /* The importer that is first sure of a line; failing that, the one that the most lines suggest. */

@@ -1,4 +1,5 @@
-/* The readers of other CPU profilers' text. docs/import.md describes what each accepts. */
+/* The readers of other profilers' files. docs/import.md and docs/gpu.md describe what each accepts.
+ */
 #pragma once
 
 #include "import/import.h"
@@ -6,3 +7,4 @@
 extern const struct importer stat_text_importer, stat_csv_importer, stat_json_importer;
 extern const struct importer toplev_text_importer, toplev_csv_importer;
 extern const struct importer vtune_importer;
+extern const struct importer mali_csv_importer, perfetto_importer;

@@ -1,6 +1,7 @@
 /* Finds the vendors' checkouts in a folder, and asks each for the processor under every name. */
 #include "import/vendor.h"
 
+#include "import/mali_database.h"
 #include "import/vendor_source.h"
 #include "metrics/model_private.h"
 
@@ -164,6 +165,8 @@ static struct model *load_from(const char *folder, const char *name, const struc
 
 struct model *vendor_model_load(const char *folder, const char *name, GError **error)
 {
+    if (mali_model_named(name))
+        return mali_model_load(folder, name, error);
     g_autoptr(model) builtin = load_builtin(name, folder ? NULL : error);
     GError *failure = NULL;
     struct model *model = folder ? load_from(folder, name, builtin, &failure) : NULL;

@@ -44,7 +44,7 @@ static bool clock_is_mostly_idle(const struct analysis *analysis, double seconds
 static bool elapsed_time_will_do(const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
-    if (g_strcmp0(model_setting(analysis->model, "kind"), "gpu") == 0)
+    if (model_is_gpu(analysis->model))
         return true;
     return !counts_whole_cpus(analysis) && profile->functions->len == 1;
 }

@@ -40,7 +40,7 @@ static bool is_estimated(const struct analysis *analysis)
 
 static bool is_too_short(const struct analysis *analysis)
 {
-    return g_strcmp0(model_setting(analysis->model, "kind"), "gpu") != 0 &&
+    return !model_is_gpu(analysis->model) &&
            analysis->total.seconds < (is_estimated(analysis) ? SHORTEST_SAMPLED : SHORTEST_COUNTED);
 }
 

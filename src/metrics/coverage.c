@@ -228,6 +228,8 @@ const char *analysis_perf_command(const struct analysis *analysis, unsigned leve
     if (is_from(analysis, "toplev"))
         return analysis_text(analysis, "toplev -l%u -v -- COMMAND", level);
     const struct model *model = analysis->model;
+    if (model_is_gpu(model))
+        return "whystall gpu";
     const char *vendor = model_setting(model->parts ? model->parts->pdata[0] : model, "vendor");
     bool amd = g_strcmp0(vendor, "amd") == 0, known = vendor && !g_str_equal(vendor, "generic");
     if (!known)
@@ -253,7 +255,7 @@ static bool model_has_level(const struct model *model, unsigned level)
 
 static void check_missing_counts(struct analysis *analysis)
 {
-    if (!is_imported(analysis) || g_strcmp0(model_setting(analysis->model, "kind"), "gpu") == 0)
+    if (!is_imported(analysis) || model_is_gpu(analysis->model))
         return;
     if (!has_slots_at(analysis, 1))
         warning_add(analysis, "missing_counts",

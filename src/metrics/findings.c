@@ -1,5 +1,6 @@
 #include "base/index.h"
 #include "metrics/causes.h"
+#include "metrics/gpu_causes.h"
 
 /* The last entry serves every kind that has none of its own. */
 static const struct diagnosis {
@@ -7,6 +8,7 @@ static const struct diagnosis {
     void (*find)(struct analysis *analysis);     /* not called if the data are unusable */
     void (*headline)(struct analysis *analysis); /* must offer one */
 } diagnoses[] = {
+    {"gpu", gpu_causes_find, gpu_causes_headline},
     {NULL, causes_find, causes_headline},
 };
 

@@ -95,6 +95,7 @@ static void add_metric(struct model *model, struct model_part *part, const char 
         .attributes = read_section(model, part->file, id),
     };
     metric->unit = attribute(metric, "unit") ? attribute(metric, "unit") : "";
+    metric->modelled = g_strcmp0(attribute(metric, "basis"), "modelled") == 0;
     metric->gain = attribute(metric, "gain");
     metric->role = attribute(metric, "parent") ? METRIC_NODE
                    : metric->gain              ? METRIC_GAIN
@@ -319,6 +320,11 @@ void model_destroy(struct model *model)
 const char *model_setting(const struct model *model, const char *key)
 {
     return g_hash_table_lookup(model->settings, key);
+}
+
+bool model_is_gpu(const struct model *model)
+{
+    return g_strcmp0(model_setting(model, "kind"), "gpu") == 0;
 }
 
 const char *metric_plain_id(const struct metric *metric)

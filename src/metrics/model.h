@@ -33,6 +33,7 @@ struct metric {
     struct formula *contributes, *threshold; /* or NULL */
     GPtrArray *locate;                       /* of struct model_event */
     double at_most;   /* its value lies between 0 and this; infinity if it has no range */
+    bool modelled;    /* it is an inference, even from measured counts */
     const char *gain; /* its name, if the role is METRIC_GAIN */
     const struct metric *remedied_by; /* the gain from fixing this node, or NULL */
 };
@@ -73,6 +74,7 @@ char *model_name_for(const char *identity);
 const char *metric_plain_id(const struct metric *metric);
 
 const char *model_setting(const struct model *model, const char *key);
+bool model_is_gpu(const struct model *model);
 /** By id, or by any vendor's spelling; NULL if there is none. */
 const struct metric *model_find_metric(const struct model *model, const char *name);
 /** By name or alias, in any case, with or without perf's PMU prefix and modifiers; or NULL. */

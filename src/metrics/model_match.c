@@ -1,5 +1,6 @@
 /* Finds a model's events and metrics under the spellings that other tools give them. */
 #include "metrics/glossary.h"
+#include "metrics/gpu_names.h"
 #include "metrics/model_private.h"
 
 #include <inttypes.h>
@@ -105,6 +106,8 @@ void model_index_names(struct model *model)
         for (unsigned i = 0; i < model->metrics->len; i++)
             index_metric(model, MODEL_METRIC(model, i), aliases);
     }
+    if (model_is_gpu(model))
+        gpu_index_names(model);
 }
 
 static const struct metric *find_plain_metric(const struct model *model, const char *pmu,
@@ -121,6 +124,8 @@ static const struct metric *find_plain_metric(const struct model *model, const c
 const struct metric *model_find_metric(const struct model *model, const char *name)
 {
     const struct metric *metric = g_hash_table_lookup(model->private->metric_names, name);
+    if (!metric && model_is_gpu(model))
+        metric = gpu_find_name(model, name).metric;
     if (metric)
         return metric;
     const char *pmu = part_of(model, name);
@@ -314,6 +319,8 @@ static char *usual_spelling(const char *name)
 
 const struct model_event *model_find_event(const struct model *model, const char *name)
 {
+    if (model_is_gpu(model))
+        return gpu_find_name(model, name).event;
     g_autofree char *lower = usual_spelling(name);
     const char *pmu = part_of(model, lower), *slash = strchr(lower, '/'), *text = lower;
     if (pmu || (slash && is_core_pmu(model, lower)))

@@ -163,7 +163,7 @@ static struct result evaluate(const struct analysis *analysis, const struct row 
     result.value = summary.value;
     result.error = Z_95 * sqrt(summary.variance);
     result.counted_fraction = summary.counted_fraction;
-    result.basis = summary.basis;
+    result.basis = metric->modelled ? BASIS_MODELLED : summary.basis;
     result.formula = outcome->formula;
     result.impossible = out_of_range(metric, &result) || rests_on_impossible(analysis, outcome);
     return result;

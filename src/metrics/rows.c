@@ -117,7 +117,11 @@ static void describe(const struct grouper *grouper, struct row *row)
         row->name = slash ? slash + 1 : row->module ? row->module : "[unknown]";
     } else if (row->by == BY_INTERVAL) {
         const struct interval *interval = PROFILE_INTERVAL(profile, row->key);
-        row->name = analysis_text(grouper->analysis, "%.3f-%.3f s", interval->start, interval->end);
+        int decimals = interval->end - interval->start < 0.9e-3 ? 6 : 3;
+        row->name = isnan(interval->start)
+                        ? analysis_text(grouper->analysis, "interval %u", row->key)
+                        : analysis_text(grouper->analysis, "%.*f-%.*f s", decimals, interval->start,
+                                        decimals, interval->end);
     } else if (groups_code(row->by)) {
         const struct place *place = PROFILE_PLACE(profile, row->key);
         describe_code(row, PROFILE_FUNCTION(profile, place->function));

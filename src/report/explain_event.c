@@ -68,6 +68,7 @@ void explain_event_in_model(struct explanation *explanation)
     }
     g_autofree char *label = g_strconcat("Encoding on ", explain_model_title(explanation), NULL);
     explain_paragraph(explanation, "encoding", label, encoding->str);
+    explain_gpu_counter(explanation);
     unsigned count = 0;
     for (unsigned i = 0; i < subject->model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(subject->model, i);
@@ -232,7 +233,9 @@ void explain_event_in_run(struct explanation *explanation)
     explain_paragraph(explanation, "in_run", "In this run", text->str);
     g_autoptr(GArray) ids = g_array_append_val(g_array_new(false, false, sizeof id), id);
     explain_events_table(explanation, ids);
-    if (!add_episodes(explanation, id) && event_counts_stall_cycles(event->name))
+    if (model_is_gpu(explanation->analysis->model))
+        explain_gpu_diagnosis(explanation);
+    else if (!add_episodes(explanation, id) && event_counts_stall_cycles(event->name))
         explain_no_episodes(explanation, event->name);
     add_functions(explanation, id);
 }

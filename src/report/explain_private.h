@@ -47,6 +47,8 @@ void explain_metric_in_run(struct explanation *explanation);
 void explain_event_in_model(struct explanation *explanation);
 void explain_event_in_run(struct explanation *explanation);
 void explain_concept_in_run(struct explanation *explanation);
+void explain_gpu_counter(struct explanation *explanation);
+void explain_gpu_diagnosis(struct explanation *explanation);
 
 /** A table of the run's events in @ids, which holds uint32_t. */
 void explain_events_table(struct explanation *explanation, const GArray *ids);

@@ -5,7 +5,7 @@ enum { LONGEST_TERM = 200, MAX_SUGGESTIONS = 3, SHORTEST_FRAGMENT = 4 };
 
 /* Where to look first for a formula: between them these have nearly every metric. */
 static const char *const usual_models[] = {"sapphirerapids", "skylakex", "zen5", "neoverse-v3",
-                                           "replay"};
+                                           "replay",         "g710",     "g1",   "g76"};
 
 static bool is_idea(const struct glossary_entry *entry)
 {

@@ -83,6 +83,11 @@ static char *describe_method(const struct report *report)
         return g_strdup("times are measured, causes are modelled from replayed bursts");
     if (g_str_equal(engine, "timer"))
         return g_strdup("times are measured, causes are not known");
+    if (model_is_gpu(report->analysis->model))
+        return g_strdup_printf(
+            "counts are %s%s, causes are modelled from them with whystall's thresholds",
+            profile_is_import(profile) ? "read from " : "measured",
+            profile_is_import(profile) ? engine : "");
     if (!profile_is_import(profile))
         return g_strdup("measured with counters");
     bool measured = has_result(report->analysis, true),
@@ -98,7 +103,7 @@ static char *describe_method(const struct report *report)
 char *report_method(const struct report *report)
 {
     const struct profile *profile = report->profile;
-    const char *machine = profile_fact(profile, "cpu");
+    const char *machine = profile_fact(profile, "cpu") ?: profile_fact(profile, "gpu");
     if (!machine && g_strcmp0(profile->engine, "replay") != 0)
         machine = model_setting(report->analysis->model, "title");
     /* Where nothing was counted, the model only lends its names. */

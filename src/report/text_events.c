@@ -7,16 +7,11 @@
 
 enum { USUAL_EVENTS = 24, EPISODE_FUNCTIONS = 3 };
 
-static bool is_gpu(const struct report *report)
-{
-    return g_strcmp0(model_setting(report->analysis->model, "kind"), "gpu") == 0;
-}
-
 static bool wants_event(const struct report *report, uint32_t event)
 {
     if (report->view.all || report->view.totals)
         return report->view.all || totals_lists_event(report->analysis, event);
-    return !is_gpu(report) &&
+    return !model_is_gpu(report->analysis->model) &&
            (profile_is_import(report->profile) || text_event_stands_alone(report->analysis, event));
 }
 

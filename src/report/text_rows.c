@@ -43,7 +43,8 @@ bool text_event_stands_alone(const struct analysis *analysis, uint32_t event)
 {
     const struct event *counted = PROFILE_EVENT(analysis->profile, event);
     const char *asked = profile_fact(analysis->profile, "asked_events");
-    if (event_is_timer(counted) || counted->basis == BASIS_MODELLED)
+    if (event_is_timer(counted) || counted->basis == BASIS_MODELLED ||
+        model_is_gpu(analysis->model))
         return false;
     return profile_is_import(analysis->profile) || (asked && strstr(asked, counted->name)) ||
            !model_find_event(analysis->model, counted->name);

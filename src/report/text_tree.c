@@ -331,7 +331,7 @@ void text_beside_tree(const struct report *report, const struct row *row, GStrin
     g_autoptr(GPtrArray) roots = known_roots(model, NULL, row);
     g_autoptr(GString) ipc = g_string_new(NULL);
     g_autoptr(GString) gains = g_string_new(NULL);
-    if (!roots || report->view.all || profile_is_import(report->profile))
+    if (!roots || report->view.all || profile_is_import(report->profile) || model_is_gpu(model))
         write_info_table(report, row, out);
     else
         describe_ipc(model, row, ipc);

@@ -1,0 +1,20 @@
+/* The last step of importing a Mali capture: from summed columns to a profile and its model. */
+#pragma once
+
+#include "import/mali_capture.h"
+#include "profile/series.h"
+
+/** Its index is its number in the series. */
+struct mali_column {
+    char *name;
+    enum mali_kind kind;
+    bool per_second;
+};
+
+/** @series must be finished. */
+bool mali_columns_store(const struct input *input, const GArray *columns,
+                        const struct series *series, bool percent_signs, struct profile *profile,
+                        GError **error);
+
+/** The fact that the busiest samples of the counter @name give, or NULL. */
+const char *mali_names_pace(const struct mali_names *names, const char *name);
