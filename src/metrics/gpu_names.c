@@ -99,8 +99,8 @@ static struct gpu_named find_whole(const struct model *model, const char *name)
 /* A $variable has no mark between its title and its series, but titles end in few ways. */
 static bool ends_title(const char *name, const char *at)
 {
-    static const char *const endings[] = {"s",           "cache", "rate",
-                                          "utilization", "usage", "configuration"};
+    static const char *const endings[] = {"s",     "cache",     "rate",         "utilization",
+                                          "usage", "bandwidth", "configuration"};
     if (g_ascii_islower(*at) && g_ascii_isalpha(at[-1]))
         return false;
     while (at > name && !g_ascii_isalnum(at[-1]))

@@ -22,7 +22,9 @@ static inline int fuzz_importer(const struct importer *importer, const uint8_t *
 {
     struct input input = {"fuzz", (const char *)data, size, .options = &(struct import_options){0}};
     AUTO_LINES struct lines lines = {&input};
-    if (lines_next(&lines))
+    if (importer->recognise)
+        importer->recognise(&input);
+    else if (lines_next(&lines))
         importer->claim(lines.text);
     g_autoptr(profile) profile = profile_create();
     g_autoptr(GError) error = NULL;

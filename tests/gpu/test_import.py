@@ -16,12 +16,12 @@ def rows_reversed(text):
 
 
 def grouped(text, mark, quote=""):
-    return re.sub(r"(?<![.,\d])\d{4,}\b|(?<=,)\d{4,}\b",
+    return re.sub(r"(?<=,)\d{4,}",
                   lambda match: quote + f"{int(match[0]):,}".replace(",", mark) + quote, text)
 
 
 SAME = {
-    "semicolons and decimal commas": grouped(WIDE.replace(",", ";").replace(".", ","), "."),
+    "semicolons and decimal commas": grouped(WIDE, "~").translate(str.maketrans(",.~", ";,.")),
     "quoted decimal comma": re.sub(r"(?m)^0\.(\d+)", r'"0,\1"', WIDE),
     "thousands": grouped(WIDE, ",", '"'),
     "tabs, CRLF and a mark": "\ufeff" + WIDE.replace(",", "\t").replace("\n", "\r\n"),
@@ -131,8 +131,8 @@ class Import(harness.Case):
         self.assertIn("libGPUCounters", self.refusal(WIDE, "--vendor-data", "."))
         self.assertRegex(self.refusal("a,b\n1,2\n", "--gpu", "G57"), 'EXEC_CORE_ACTIVE.*"a,b"')
         self.assertIn("EXEC_CORE_ACTIVE", self.refusal("Index (s),CPU Activity:User\n0,1\n"))
-        report = self.report(WIDE.replace("EXEC_ICACHE_MISS", "EXEC_ICACHE_MSIS"))
-        self.assertRegex(self.note(report, "unknown_counters"), '"EXEC_ICACHE_MSIS".*spelling')
+        report = self.report(WIDE.replace("EXEC_ICACHE_MISS", "EXEC_ICACHE_MIX"))
+        self.assertRegex(self.note(report, "unknown_counters"), '"EXEC_ICACHE_MIX".*spelling')
 
     def test_bad_tables(self):
         title = "time,EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n"

@@ -228,8 +228,10 @@ static int kbase_ioctl(unsigned long request, void *argument)
         state.versioned = true;
         return 0;
     }
-    if (request == 0x40048001 && state.versioned && get(argument, 0, 4) == 2)
-        return !(state.flagged = true);
+    if (request == 0x40048001 && state.versioned && get(argument, 0, 4) == 2) {
+        state.flagged = true;
+        return 0;
+    }
     if (!state.flagged)
         return refuse(EPERM);
     if (request == 0x40108003)
@@ -243,12 +245,12 @@ static int kbase_ioctl(unsigned long request, void *argument)
 
 static int panfrost_dump(void *argument)
 {
-    if (!state.started || get(argument, 12, 4))
+    if ((state.started ? 0 : 1) || get(argument, 12, 4))
         return refuse(EINVAL);
     fake_mali.samples++;
     state.started = !has_mishap(FAKE_SESSION_DIES);
-    put(argument, 8, 4,
-        !state.started | (has_mishap(FAKE_RESET) || has_mishap(FAKE_RESET_DURING_DUMP)) << 1);
+    bool reset = has_mishap(FAKE_RESET) || has_mishap(FAKE_RESET_DURING_DUMP);
+    put(argument, 8, 4, (state.started ? 0 : 1) + (reset ? 2 : 0));
     if (!state.started || has_mishap(FAKE_RESET_DURING_DUMP))
         return refuse(state.started ? EAGAIN : EIO);
     if (has_mishap(FAKE_SILENCE))
@@ -271,7 +273,8 @@ static int panfrost_ioctl(unsigned long request, void *argument)
         return refuse(fake_mali.hides_counters ? ENOSYS : fake_mali.start_error);
     if (request == 0x40086446 && get(argument, 0, 8) == 1) {
         memset(state.enabled, 0xff, sizeof state.enabled);
-        return !(state.started = true);
+        state.started = true;
+        return 0;
     }
     return request == 0xC0106447 ? panfrost_dump(argument) : refuse(EINVAL);
 }
