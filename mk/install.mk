@@ -28,4 +28,4 @@ test-clone:
 # The README's picture of the page.
 picture: all
 	@scripts/need-packages test-page picture
-	@WHYSTALL_BUILD=$(BUILD) PYTHONPATH=tests/support python3 -B scripts/picture.py docs/page.png
+	@PYTHONPATH=tests/support python3 -B scripts/picture.py $(BUILD)/whystall docs/page.png

@@ -1,11 +1,10 @@
-"""Usage: picture.py PNG. Profiles sqlite3 and saves a picture of the top of its page."""
+"""Usage: picture.py WHYSTALL PNG. Profiles sqlite3 and saves a picture of the top of its page."""
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from browser import Browser
-from harness import WHYSTALL
 
 WIDTH = 1200
 QUERY = """
@@ -16,15 +15,15 @@ SELECT count(*) FROM t AS a JOIN t AS b ON b.id = a.other WHERE b.other % 2;
 """
 
 
-def main(picture: Path) -> None:
+def main(whystall: Path, picture: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "join.sql").write_text(QUERY)
-        subprocess.run([WHYSTALL, "run", "--format", "html", "--report-file", "page.html", "--",
+        subprocess.run([whystall, "run", "--format", "html", "--report-file", "page.html", "--",
                         "sqlite3", ":memory:", ".read join.sql"], cwd=folder, check=True)
         tab = Browser()
         tab.open(folder / "page.html", WIDTH)
-        bottom = tab.evaluate("document.querySelector('#causes .tree').getBoundingClientRect().bottom")
+        [bottom] = tab.each("#causes .tree", "tree => tree.getBoundingClientRect().bottom")
         tab.open(folder / "page.html", WIDTH, round(bottom) + 4)
         subprocess.run(["pngquant", "--force", "--nofs", "--output", picture, "-"],
                        input=tab.screenshot(), check=True)
@@ -32,4 +31,4 @@ def main(picture: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))

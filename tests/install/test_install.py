@@ -69,13 +69,14 @@ class Installed(harness.Case):
                 self.assertIn(f"whystall-{command}(1)", self.manual("whystall"))
                 for line in output(WHYSTALL, command, "--help").splitlines():
                     if not line.endswith(":"):
-                        self.assertIn(" ".join(line.split()).replace("…", "...").replace(" | ", "|"),
-                                      page)
+                        words = " ".join(line.split()).replace("…", "...")
+                        self.assertIn(words.replace(" | ", "|"), page)
 
     def test_completion_offers_every_command_and_option(self):
         self.assertEqual(self.complete("whystall "), {*commands(), "--help", "--version"})
         for command in commands():
-            listed = re.findall(r"^  (?:-., )?(--[-a-z]+)", output(WHYSTALL, command, "--help"), re.M)
+            usage = output(WHYSTALL, command, "--help")
+            listed = re.findall(r"^  (?:-., )?(--[-a-z]+)", usage, re.M)
             self.assertEqual(self.complete(f"whystall {command} --"), set(listed))
 
     def test_completion_offers_values(self):
@@ -109,7 +110,8 @@ class Installed(harness.Case):
         output("cp", "-r", self.prefix, self.folder / "usr")
         (self.folder / "usr/bin/other").touch()
         output("make", "-C", SOURCE, "uninstall", f"DESTDIR={self.folder}", "PREFIX=/usr")
-        self.assertEqual([path.name for path in self.folder.rglob("*") if path.is_file()], ["other"])
+        left = [path.name for path in self.folder.rglob("*") if path.is_file()]
+        self.assertEqual(left, ["other"])
 
     def test_the_package_names_the_libraries_that_it_needs(self):
         if not Path("/etc/debian_version").exists():

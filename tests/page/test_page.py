@@ -56,7 +56,8 @@ class Page(harness.Case):
         self.assertEqual(self.browser.texts("#plain"), [])
         self.assertNotRegex(self.browser.evaluate("document.body.innerHTML"),
                             r"NaN|undefined|Infinity|\bnull\b|\[object")
-        self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth - innerWidth"), 0)
+        overflow = self.browser.evaluate("document.documentElement.scrollWidth - innerWidth")
+        self.assertEqual(overflow, 0)
 
     def test_the_answer_comes_first_and_the_tree_is_open_at_the_worst_stall(self):
         path = self.profile()
@@ -115,7 +116,8 @@ class Page(harness.Case):
 
     def test_a_flame_box_holds_its_callees_time_and_causes(self):
         self.show("report", self.profile())
-        self.assertEqual(self.browser.each("#flame .box", "box => box.ariaLabel + box.classList[1]"),
+        boxes = self.browser.each("#flame .box", "box => box.ariaLabel + box.classList[1]")
+        self.assertEqual(boxes,
                          ["allblue", "chaseblue", "parseamber", "copy_pageslate", "setupunknown"])
         self.browser.click("#flame .box", "chase")
         self.assertRegex(self.browser.texts("#flame .readout")[0], "chase5.00 s.*Memory2.20 s")
@@ -184,7 +186,8 @@ class Page(harness.Case):
 
     def test_the_program_is_a_point_on_the_memory_curve(self):
         self.show("report", self.profile(facts=MEMORY_FACTS))
-        self.assertIn("this program: 15 GB/s (measured), 140 ns", self.browser.texts("#memory text"))
+        self.assertIn("this program: 15 GB/s (measured), 140 ns",
+                      self.browser.texts("#memory text"))
         place = "dot => [dot.cx.baseVal.value, dot.cy.baseVal.value]"
         _, before, after, _, point = self.browser.each("#memory circle", place)
         for axis in 0, 1:

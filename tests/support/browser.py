@@ -25,7 +25,7 @@ SETTLED = """new Promise(done => {
 
 
 class Browser:
-    """One tab. `errors` gathers what its scripts threw or logged, and `requests` what it fetched."""
+    """One tab. `errors` holds what its scripts threw or logged, and `requests` what it fetched."""
 
     def __init__(self) -> None:
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
