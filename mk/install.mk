@@ -15,7 +15,7 @@ uninstall:
 
 deb: manual
 	@scripts/need-packages test-install
-	@cd $(BUILD) && rm -f whystall_*.deb && cpack
+	@cd $(BUILD) && rm -f whystall_*.deb && umask 022 && cpack
 
 test-deb: deb
 	@scripts/need-packages debootstrap

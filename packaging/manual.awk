@@ -34,7 +34,7 @@ function item(line) {
 
 BEGIN {
     print ".TH " toupper(page) " 1 \"\" \"whystall " version "\" \"User Commands\""
-    print ".nh\n.ad l\n.SH NAME\n" page " \\- " summary
+    print ".nr HY 0\n.nh\n.ad l\n.SH NAME\n" page " \\- " summary
 }
 
 sub(/^Usage:/, "") { heading("SYNOPSIS") }

@@ -6,9 +6,11 @@ add_custom_command(OUTPUT ${manual}/whystall.1.gz
                    COMMAND ${CMAKE_SOURCE_DIR}/packaging/make-manual.sh $<TARGET_FILE:whystall> ${manual}
                    DEPENDS whystall packaging/make-manual.sh packaging/manual.awk packaging/whystall.man)
 add_custom_target(manual DEPENDS ${manual}/whystall.1.gz)
+add_dependencies(test-programs manual)
 
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+# Whatever the installer's umask is.
+install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+              OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)")
 install(TARGETS whystall)
 install(DIRECTORY ${manual}/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME whystall
@@ -28,5 +30,4 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
 include(CPack)
