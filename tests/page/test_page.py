@@ -118,7 +118,7 @@ class Page(harness.Case):
         self.show("report", self.profile())
         boxes = self.browser.each("#flame .box", "box => box.ariaLabel + box.classList[1]")
         self.assertEqual(boxes,
-                         ["allblue", "chaseblue", "parseamber", "copy_pageslate", "setupunknown"])
+                         ["allblue", "chaseblue", "parseamber", "copy_pagekernel", "setupunknown"])
         self.browser.click("#flame .box", "chase")
         self.assertRegex(self.browser.texts("#flame .readout")[0], "chase5.00 s.*Memory2.20 s")
         self.browser.click("#flame .box", "parse")

@@ -98,7 +98,7 @@ void page_add_causes(json_object *parent, const struct causes *causes)
     json_object *list = json_add_array(parent, "causes");
     for (unsigned i = 0; i < causes->count; i++)
         add_cause(list, metric_title(causes->at[i].parts[0]), page_hue(causes->at[i].parts[0]));
-    add_cause(list, "Kernel", "slate");
+    add_cause(list, "Kernel", "kernel");
     /* Hatching sets it apart from the known causes; alone, it would only be hard to see. */
     add_cause(list, "Cause unknown", causes->count ? "unknown" : "grey");
 }
