@@ -6,7 +6,7 @@ manual: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target manual
 
 install: manual
-	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@umask 022 && DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 uninstall:
 	cd "$(DESTDIR)$(PREFIX)" && rm -rf bin/whystall share/doc/whystall \

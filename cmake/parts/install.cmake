@@ -8,9 +8,6 @@ add_custom_command(OUTPUT ${manual}/whystall.1.gz
 add_custom_target(manual DEPENDS ${manual}/whystall.1.gz)
 add_dependencies(test-programs manual)
 
-# Whatever the installer's umask is.
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-              OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)")
 install(TARGETS whystall)
 install(DIRECTORY ${manual}/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME whystall

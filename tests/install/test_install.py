@@ -30,8 +30,8 @@ class Installed(harness.Case):
         stage = tempfile.TemporaryDirectory()
         cls.addClassCleanup(stage.cleanup)
         cls.prefix = Path(stage.name) / "opt/my tools"
-        output("cmake", "--install", BUILD, "--prefix", "/opt/my tools", umask=0o077,
-               env={**os.environ, "DESTDIR": stage.name})
+        output("make", "-C", SOURCE, "--assume-old=manual", "install", f"BUILD={BUILD}",
+               "PREFIX=/opt/my tools", f"DESTDIR={stage.name}", umask=0o077)
 
     def manual(self, page):
         done = subprocess.run(
