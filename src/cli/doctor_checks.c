@@ -92,10 +92,6 @@ static void map_rings(struct check *check, const GArray *cpus, unsigned index)
     }
     if (!ring_init(&ring, fd, RING_BYTES, &error))
         block_with_message(check, "memlock", error->message);
-    else if (ring.size < RING_BYTES)
-        block(check,
-              (struct obstacle){"memlock", "little locked memory is left, so samples may be lost",
-                                "raise ulimit -l or sysctl kernel.perf_event_mlock_kb"});
     else if (index + 1 < cpus->len)
         map_rings(check, cpus, index + 1);
     ring_deinit(&ring);

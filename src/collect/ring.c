@@ -10,17 +10,18 @@
 bool ring_init(struct ring *ring, int fd, size_t size, GError **error)
 {
     size_t page = getpagesize();
-    for (size = MAX(size, page); size >= page; size /= 2) {
-        void *control = kernel->mmap(fd, page + size, PROT_READ | PROT_WRITE);
-        if (control != MAP_FAILED) {
-            *ring = (struct ring){fd, control, size};
-            return true;
-        }
-        if (errno != EPERM && errno != ENOMEM)
-            return fail_errno(error, errno, "cannot map a sample buffer");
+    size = MAX(size, page);
+    void *control = kernel->mmap(fd, page + size, PROT_READ | PROT_WRITE);
+    if (control != MAP_FAILED) {
+        *ring = (struct ring){fd, control, size};
+        return true;
     }
-    return fail(error, "no locked memory is left for sample buffers; raise ulimit -l or sysctl "
-                       "kernel.perf_event_mlock_kb");
+    if (errno != EPERM && errno != ENOMEM)
+        return fail_errno(error, errno, "cannot map a sample buffer");
+    g_set_error(error, WHYSTALL_ERROR, ENOMEM,
+                "too little locked memory is left for sample buffers; raise ulimit -l or sysctl "
+                "kernel.perf_event_mlock_kb");
+    return false;
 }
 
 void ring_deinit(struct ring *ring)

@@ -13,8 +13,8 @@ struct ring {
     size_t size; /* of the data, which follows the control page */
 };
 
-/** Maps @size bytes, a power of two, of event @fd; or fewer, if the limit on locked memory says so.
- */
+/** Maps @size bytes, a power of two, of event @fd. The error's code is ENOMEM if the limit on
+ * locked memory forbids that many. */
 bool ring_init(struct ring *ring, int fd, size_t size, GError **error);
 void ring_deinit(struct ring *ring);
 

@@ -21,6 +21,7 @@
 enum {
     PERIOD_NS = 1003009, /* 997 Hz, which keeps out of step with periodic work */
     STACK_RING_BYTES = 2 << 20,
+    SMALLEST_RING_BYTES = 32 << 10,
     STACK_BYTES = 16 << 10,
 };
 
@@ -42,6 +43,7 @@ struct ring_sampler {
     GArray *timers;         /* descriptors */
     GHashTable *sources;    /* the other events, by the kernel's id */
     struct buffer *buffers; /* in the order of the target's CPUs */
+    size_t ring_bytes;
     int epoll;
     uint64_t lost;
 };
@@ -54,7 +56,7 @@ void ring_sampler_prepare(struct perf_event_attr *attr)
     attr->sample_id_all = true;
 }
 
-static struct perf_event_attr timer_attr(enum call_graph call_graph)
+static struct perf_event_attr timer_attr(enum call_graph call_graph, size_t ring_bytes)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
@@ -70,7 +72,7 @@ static struct perf_event_attr timer_attr(enum call_graph call_graph)
         .comm_exec = true,
         .task = true,
         .watermark = true,
-        .wakeup_watermark = RING_BYTES / 4,
+        .wakeup_watermark = MIN(ring_bytes, RING_BYTES) / 4,
     };
     ring_sampler_prepare(&attr);
     if (call_graph != CALL_GRAPH_NONE)
@@ -110,8 +112,7 @@ static bool connect_ring(struct ring_sampler *sampler, struct buffer *buffer, in
         return kernel->ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, GINT_TO_POINTER(buffer->ring.fd)) ==
                    0 ||
                fail_errno(error, errno, "cannot share a sample buffer");
-    bool copies_stacks = sampler->sampling->call_graph == CALL_GRAPH_DWARF;
-    if (!ring_init(&buffer->ring, fd, copies_stacks ? STACK_RING_BYTES : RING_BYTES, error))
+    if (!ring_init(&buffer->ring, fd, sampler->ring_bytes, error))
         return false;
     buffer->waiting = g_byte_array_new();
     /* Edge-triggered, since the event of a thread that has ended is always readable. */
@@ -139,13 +140,14 @@ static bool open_timers(struct ring_sampler *sampler, int task, GError **error)
     return true;
 }
 
-struct ring_sampler *ring_sampler_create(struct sampling *sampling, GError **error)
+static struct ring_sampler *create(struct sampling *sampling, size_t ring_bytes, GError **error)
 {
     const struct target *target = sampling->target;
     g_autoptr(ring_sampler) sampler = g_new(struct ring_sampler, 1);
     *sampler = (struct ring_sampler){
         .sampling = sampling,
-        .timer = {timer_attr(sampling->call_graph), sampling->clock},
+        .timer = {timer_attr(sampling->call_graph, ring_bytes), sampling->clock},
+        .ring_bytes = ring_bytes,
         .timers = g_array_new(false, false, sizeof(int)),
         .sources = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .buffers = g_new0(struct buffer, target->cpus->len),
@@ -155,6 +157,21 @@ struct ring_sampler *ring_sampler_create(struct sampling *sampling, GError **err
         if (!open_timers(sampler, g_array_index(target->tasks, int, i), error))
             return NULL;
     return g_steal_pointer(&sampler);
+}
+
+/* The limit on locked memory is on the sum of the rings, so they shrink together. */
+struct ring_sampler *ring_sampler_create(struct sampling *sampling, GError **error)
+{
+    size_t size = sampling->call_graph == CALL_GRAPH_DWARF ? STACK_RING_BYTES : RING_BYTES;
+    for (; size > SMALLEST_RING_BYTES; size /= 2) {
+        g_autoptr(GError) cause = NULL;
+        struct ring_sampler *sampler = create(sampling, size, &cause);
+        if (sampler)
+            return sampler;
+        if (cause->code != ENOMEM)
+            break;
+    }
+    return create(sampling, size, error);
 }
 
 void ring_sampler_destroy(struct ring_sampler *sampler)

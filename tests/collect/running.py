@@ -33,9 +33,13 @@ class Case(harness.Case):
 
     def start(self, *arguments, deny=None, ordinary=False, command="run", **options):
         """Starts whystall; `deny` blocks "perf", "ptrace" or "both" with seccomp."""
+        options = {"env": dict(os.environ), **options}
         if ordinary and os.geteuid() == 0:
-            cache = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
-            options = {"user": NOBODY, "group": NOBODY, "env": cache, **options}
+            options = {"user": NOBODY, "group": NOBODY, **options}
+            options["env"]["XDG_CACHE_HOME"] = str(self.folder / "cache")
+        if deny in ("ptrace", "both"):
+            # A sanitized whystall needs ptrace for its own leak check.
+            options["env"]["ASAN_OPTIONS"] = "detect_leaks=0"
         wrapper = ["./deny", deny] if deny else []
         return self.spawn(*wrapper, "./whystall", command, *arguments, **options)
 

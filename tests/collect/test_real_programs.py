@@ -68,6 +68,10 @@ class RealPrograms(running.Case):
         row = next((row for row in report["functions"] if name in row["name"]), None)
         self.assertTrue(row, report["functions"][:3])
         self.assertTrue(row["metrics"].get("retiring", {}).get("value"), notes(report))
+        causes = sum(metric["seconds"] or 0 for metric in report["metrics"].values()
+                     if metric["unit"] == "slots" and not metric["parent"])
+        parts = causes + report["unknown_seconds"] + report["unanalysed_kernel_seconds"]
+        self.assertAlmostEqual(parts / report["cpu_seconds"], 1, delta=0.01)
         return report
 
     def build(self, name, source, *command):

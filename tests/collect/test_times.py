@@ -1,5 +1,6 @@
 """Where `whystall run` says that the time went."""
 import os
+import resource
 import signal
 import sqlite3
 import subprocess
@@ -106,6 +107,17 @@ class Times(running.Case):
             done = self.whystall("run", TIMER, "--call-graph", method, "--format", "folded",
                                  "./built", "split", 0.1)
             self.assertIn("main;split;major ", done.stderr)
+
+    @needs_root
+    def test_little_locked_memory_is_shared_by_all_cpus(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
+
+        # The kernel's allowance is per user, so this test has a user of its own.
+        report = self.profile(TIMER, "--call-graph=dwarf", "./shares", "major", 0.1, ordinary=True,
+                              user=running.NOBODY - 2, preexec_fn=limit)
+        self.assertNotIn("locked memory", notes(report))
+        self.assertGreater(seconds(report, "major"), 0)
 
     def test_attaching_covers_every_thread_and_leaves_it_running(self):
         for deny in None, "perf" if os.uname().machine == "x86_64" else None:

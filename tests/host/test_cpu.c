@@ -1,6 +1,7 @@
 #include "host/cpu.h"
 #include "host/kernel.h"
 #include "host/obstacle.h"
+#include "host/stop.h"
 #include "support/check.h"
 
 #include <errno.h>
@@ -63,6 +64,19 @@ TEST(the_obstacle_that_is_named_is_the_real_one)
     assert_contains(whole_machine.fix, "perf_event_paranoid=0");
 }
 
+TEST(yama_is_named_where_it_applies)
+{
+    g_autoptr(GError) user = NULL, root = NULL;
+    GIVEN("ptrace_scope", "1", "status", "Name:\tx\nCapEff:\t0000000000000000");
+    assert_false(stop_check_strangers(&user));
+    assert_contains(user->message, "ptrace_scope=0");
+    GIVEN("ptrace_scope", "2", "status", "Name:\tx\nCapEff:\t0000000000080000");
+    assert_true(stop_check_strangers(NULL));
+    GIVEN("ptrace_scope", "3", "status", "Name:\tx\nCapEff:\t0000000000080000");
+    assert_false(stop_check_strangers(&root));
+    assert_contains(root->message, "boot");
+}
+
 int main(void)
 {
     static const struct kernel fake = {.read_text = read_fake};
@@ -72,6 +86,7 @@ int main(void)
         cmocka_unit_test(arm_is_named_by_its_midr),
         cmocka_unit_test(cpu_lists),
         cmocka_unit_test(the_obstacle_that_is_named_is_the_real_one),
+        cmocka_unit_test(yama_is_named_where_it_applies),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
