@@ -7,12 +7,14 @@
 /* Of the time that the user's own events leave. */
 static const double LEVEL_ONE_SHARE = 0.52;
 /* How the other groups divide the rest. */
-static const double PLAIN_WEIGHT = 1, PATH_WEIGHT = 4, BOTTLENECK_WEIGHT = 12;
+static const double PLAIN_WEIGHT = 1, PATH_WEIGHT = 5, BOTTLENECK_WEIGHT = 12;
+/* The path ends at a node whose largest child is less than this much of it. */
+static const double TELLING = 0.4;
 /* For a node whose model gives it no threshold. */
 static const double DEFAULT_THRESHOLD = 0.1;
 
 enum {
-    LONGEST_ROUND = 24, /* slices, unless the groups need more */
+    LONGEST_ROUND = 12, /* slices, unless a group has yet to have its first */
     PHASE_ROUNDS = 2,   /* a node that matters for this long has a phase of its own */
 };
 
@@ -63,8 +65,11 @@ static void judge_nodes(struct focus *focus)
         const struct metric *metric = metrics->pdata[i];
         struct node_state *node = &focus->nodes[i];
         bool reached = !metric->parent || focus->nodes[metric->parent->index].open;
-        node->lately = metric->level && reached ? value_of(focus, metric) : NAN;
-        node->streak = isfinite(node->lately) && matters(focus, metric) ? node->streak + 1 : 0;
+        double value = metric->level && reached ? value_of(focus, metric) : NAN;
+        if (reached && isnan(value))
+            continue; /* its group had no turn in this round */
+        node->lately = value;
+        node->streak = isfinite(value) && matters(focus, metric) ? node->streak + 1 : 0;
     }
     load_counts(focus, false);
     for (unsigned i = 0; i < metrics->len; i++) {
@@ -128,6 +133,8 @@ static void favour_counter(struct focus *focus, const struct counter *counter, d
 static void favour_path(struct focus *focus, const struct metric *node)
 {
     const struct metric *child = largest_below(focus, node);
+    if (child && node && focus->nodes[child->index].overall < TELLING * focus->nodes[node->index].overall)
+        child = NULL;
     if (child)
         favour_path(focus, child);
     const GPtrArray *counters = g_hash_table_lookup(focus->plan->needs, node);
@@ -144,13 +151,19 @@ static enum kind kind_of(const struct turn *turn)
                                     : KIND_DEEPER;
 }
 
+/* A node that is large just now may turn out to be the bottleneck. */
+static double weight_below(const struct node_state *node)
+{
+    return node->open ? PLAIN_WEIGHT + PATH_WEIGHT * fmin(fmax(node->lately, 0), 1) : 0;
+}
+
 static void set_shares(struct focus *focus)
 {
     const GPtrArray *turns = focus->lane->turns;
     for (unsigned i = 0; i < turns->len; i++) {
         struct turn *turn = turns->pdata[i];
         const struct metric *gate = turn->traits.gate;
-        turn->share = !gate || focus->nodes[gate->index].open ? PLAIN_WEIGHT : 0;
+        turn->share = gate ? weight_below(&focus->nodes[gate->index]) : PLAIN_WEIGHT;
     }
     favour_path(focus, NULL);
 
@@ -173,6 +186,8 @@ struct focus *focus_create(struct lane *lane, const struct plan *plan, GHashTabl
     struct focus *focus = g_new(struct focus, 1);
     *focus = (struct focus){lane, plan, evaluator_create(plan->model, facts),
                             g_new0(struct node_state, plan->model->metrics->len)};
+    for (unsigned i = 0; i < plan->model->metrics->len; i++)
+        focus->nodes[i].lately = NAN;
     set_shares(focus);
     return focus;
 }
@@ -190,9 +205,11 @@ void focus_destroy(struct focus *focus)
 static bool round_is_over(const struct focus *focus)
 {
     const struct lane *lane = focus->lane;
-    for (unsigned i = 0; i < lane->turns->len; i++)
-        if (((const struct turn *)lane->turns->pdata[i])->waiting)
+    for (unsigned i = 0; i < lane->turns->len; i++) {
+        const struct turn *turn = lane->turns->pdata[i];
+        if (turn->share > 0 && !turn->has_run)
             return false;
+    }
     return lane->slices - focus->reviewed_slices >= MIN(2 * focus->rounds + 2, LONGEST_ROUND);
 }
 

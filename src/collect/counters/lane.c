@@ -161,9 +161,9 @@ void lane_settle_shares(struct lane *lane)
     }
     for (unsigned i = 0; i < lane->turns->len; i++) {
         struct turn *turn = lane->turns->pdata[i];
-        turn->waiting = takes_turns(turn);
-        turn->share = turn->traits.steady ? 1 : turn->waiting ? turn->share / sum : 0;
-        turn->pass = turn->waiting ? MIN(turn->pass, 1 / turn->share) : 0;
+        bool waits = takes_turns(turn);
+        turn->share = turn->traits.steady ? 1 : waits ? turn->share / sum : 0;
+        turn->pass = waits ? MIN(turn->pass, 1 / turn->share) : 0;
     }
     share_among_meters(lane);
 }
@@ -212,15 +212,30 @@ static void credit(struct lane *lane, struct turn *turn, const struct reading *r
     /* The clock and the group are not read at one instant, so either can be a little ahead. */
     double time = turn->timed_by_clock ? elapsed : reading->enabled;
     double gap = is_multiplexed(lane, turn) ? time - reading->running - turn->lead : 0;
+    static const struct guides none;
+    const struct guides *guides = turn->traits.steady ? &none : &lane->guides;
     turn->lead = MAX(0, -gap);
-    turn->waiting &= reading->running <= 0 && time <= 0;
+    turn->has_run |= reading->running > 0 || time > 0;
     for (unsigned i = 0; i < turn->meters->len; i++) {
         struct meter *meter = turn->meters->pdata[i];
-        tally_miss(&meter->tally, MAX(0, gap) / 2);
-        tally_see(&meter->tally, reading->counts[i], reading->running);
-        tally_miss(&meter->tally, MAX(0, gap) / 2);
+        tally_miss(&meter->tally, MAX(0, gap) / 2, guides);
+        tally_see(&meter->tally, reading->counts[i], reading->running, guides);
+        tally_miss(&meter->tally, MAX(0, gap) / 2, guides);
         meter->accounted = lane->slices;
     }
+}
+
+/* The members of a steady group become guides, from number @guide on. Returns the next number. */
+static unsigned account_turn(struct lane *lane, struct turn *turn, double elapsed, unsigned guide)
+{
+    g_autofree double *counts = g_new(double, turn->meters->len);
+    struct reading reading = {.counts = counts};
+    group_read(turn->group, &reading);
+    credit(lane, turn, &reading, elapsed);
+    for (unsigned i = 0; turn->traits.steady && i < turn->meters->len; i++, guide++)
+        if (guide < MOST_GUIDES && reading.running > 0)
+            lane->guides.rate[guide] = counts[i] / reading.running;
+    return guide;
 }
 
 void lane_account(struct lane *lane)
@@ -229,19 +244,17 @@ void lane_account(struct lane *lane)
     struct reading clock = {0};
     if (lane->clock)
         group_read(lane->clock, &clock);
-    for (unsigned i = 0; i < lane->turns->len; i++) {
-        struct turn *turn = lane->turns->pdata[i];
-        if (!turn->traits.steady && turn != lane->current)
-            continue;
-        g_autofree double *counts = g_new(double, turn->meters->len);
-        struct reading reading = {.counts = counts};
-        group_read(turn->group, &reading);
-        credit(lane, turn, &reading, clock.running);
-    }
+    for (unsigned i = 0, guide = 0; i < lane->turns->len; i++)
+        if (((const struct turn *)lane->turns->pdata[i])->traits.steady)
+            guide = account_turn(lane, lane->turns->pdata[i], clock.running, guide);
+    if (lane->current)
+        account_turn(lane, lane->current, clock.running, 0);
     for (unsigned i = 0; i < lane->meters->len; i++) {
         struct meter *meter = lane->meters->pdata[i];
-        if (meter->accounted != lane->slices)
-            (meter->share > 0 ? tally_miss : tally_skip)(&meter->tally, clock.running);
+        if (meter->accounted != lane->slices && meter->share > 0)
+            tally_miss(&meter->tally, clock.running, &lane->guides);
+        else if (meter->accounted != lane->slices)
+            tally_skip(&meter->tally, clock.running);
     }
 }
 

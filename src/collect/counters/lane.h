@@ -36,7 +36,7 @@ struct turn {
     double share;
     double pass;  /* the lowest goes next */
     double lead;  /* how far its running time is ahead of the lane's clock */
-    bool waiting; /* for its first turn since the shares were set */
+    bool has_run;
 };
 
 struct lane {
@@ -45,6 +45,7 @@ struct lane {
     GPtrArray *meters, *turns;
     struct group *clock;
     struct turn *current;
+    struct guides guides; /* in the last slice */
     unsigned slices;
 };
 

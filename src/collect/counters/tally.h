@@ -4,6 +4,20 @@
 
 #include <stdbool.h>
 
+enum { MOST_GUIDES = 12 };
+
+/** The rates, over one stretch, of the events that are always counted. Unused ones are 0. */
+struct guides {
+    double rate[MOST_GUIDES];
+};
+
+/** How well one guide foretells the event, and how wrong its own gaps would have been filled. */
+struct guidance {
+    double in_gap, last_count, misfilled;
+    /* Sums over the changes from one sighting to the next: plain, and by the weight of the gap. */
+    double covariance[2], variance[2];
+};
+
 /** All zeroes is a tally of nothing. */
 struct tally {
     double count, counted_time; /* what was seen */
@@ -13,8 +27,10 @@ struct tally {
 
     /* Each gap between two sightings is filled at their mean rate. */
     double filled, variance, squared_variances;
+    double changes[2]; /* the event's own, summed as in struct guidance */
     double gap, last_count, last_time, last_spread;
     unsigned sightings;
+    struct guidance guidance[MOST_GUIDES];
 };
 
 struct estimate {
@@ -24,10 +40,10 @@ struct estimate {
 };
 
 /** The event counted @count in @time. */
-void tally_see(struct tally *tally, double count, double time);
+void tally_see(struct tally *tally, double count, double time, const struct guides *guides);
 
 /** For @time the event waited for its turn. */
-void tally_miss(struct tally *tally, double time);
+void tally_miss(struct tally *tally, double time, const struct guides *guides);
 
 /** For @time the event had no turns, because the node that it explains did not matter. */
 void tally_skip(struct tally *tally, double time);
