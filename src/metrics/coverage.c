@@ -32,6 +32,9 @@ static void check_counted_time(struct analysis *analysis)
     uint32_t id = least_counted(analysis);
     const struct event *event = PROFILE_EVENT(analysis->profile, id);
     double seconds = event->counted_fraction * analysis->total.seconds;
+    /* Our own rotation gives small nodes little time on purpose, and error bars to match. */
+    if (profile_fact(analysis->profile, "counted_levels"))
+        return;
     if (!id || !(isnan(seconds) ? event->counted_fraction < LEAST_COUNTED_FRACTION
                                 : seconds < LEAST_COUNTED_SECONDS))
         return;

@@ -46,8 +46,14 @@ bool text_event_stands_alone(const struct analysis *analysis, uint32_t event)
     if (event_is_timer(counted) || counted->basis == BASIS_MODELLED ||
         model_is_gpu(analysis->model))
         return false;
-    return profile_is_import(analysis->profile) || (asked && strstr(asked, counted->name)) ||
-           !model_find_event(analysis->model, counted->name);
+    if (profile_is_import(analysis->profile) || (asked && strstr(asked, counted->name)))
+        return true;
+    const GArray *episodes = analysis->profile->episode_sources;
+    for (unsigned i = 0; i < episodes->len; i++)
+        if (event == g_array_index(episodes, struct episode_source, i).starts ||
+            event == g_array_index(episodes, struct episode_source, i).stalled_cycles)
+            return false;
+    return counted->state != EVENT_NOT_COUNTED && !model_find_event(analysis->model, counted->name);
 }
 
 static void choose_events(struct layout *layout, const GPtrArray *shown)

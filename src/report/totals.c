@@ -61,7 +61,7 @@ static void add_event_line(const struct report *report, uint32_t id, const char 
     double noise = report_event_error(profile, id) / Z_95 / event->count;
     if (profile->runs->len)
         g_string_append_printf(out, "%.2f%%%s", isfinite(noise) ? 100 * noise : 0, separator);
-    double running = report->analysis->total.seconds * event->counted_fraction;
+    double running = profile_number(profile, "enabled_seconds") * event->counted_fraction;
     g_string_append_printf(out, "%.0f%s%.2f%s%s\n", counted && running > 0 ? running * 1e9 : 0,
                            separator,
                            event->state == EVENT_NOT_COUNTED ? 0

@@ -77,13 +77,15 @@ struct score {
     unsigned held, bars;
 };
 
-/* Only what was multiplexed has a bar to test. */
+/* Only what was multiplexed has a bar to test. The simulated counts obey no identities beyond the
+ * tree's, so two formulas for one node need not agree. */
 static void check_bars(const struct fake_run *run, struct score *score)
 {
     for (unsigned i = 0; i < fake.model->metrics->len; i++) {
         const struct metric *metric = MODEL_METRIC(fake.model, i);
         const struct result *result = row_result(&run->analysis->total, metric);
         if (!metric->level || isnan(result->value) || result->counted_fraction == 1 ||
+            result->formula != row_result(&run->truth->total, metric)->formula ||
             fabs(miss(run, metric->id)) + result->error < 1e-9)
             continue;
         score->bars++;

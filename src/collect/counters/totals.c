@@ -95,6 +95,17 @@ static bool check_usable(const struct counting *counting, const struct track *tr
     return usable;
 }
 
+static double whole_time(const struct tally *tally)
+{
+    return tally->time + tally->skipped_time;
+}
+
+static void note_enabled_time(struct profile *profile, double ns)
+{
+    profile_set_number(profile, "enabled_seconds",
+                       fmax(profile_number(profile, "enabled_seconds"), ns * 1e-9));
+}
+
 static void write_since_snapshot(struct counting *counting, const struct track *track,
                                  struct meter *meter, void *snapshot)
 {
@@ -102,6 +113,7 @@ static void write_since_snapshot(struct counting *counting, const struct track *
     if (check_usable(counting, track, meter, snapshot, id))
         add_estimate(snapshot, id, meter, tally_since(&meter->tally, &meter->at_snapshot),
                      meter->tally.count - meter->at_snapshot.count);
+    note_enabled_time(snapshot, whole_time(&meter->tally) - whole_time(&meter->at_snapshot));
     meter->at_snapshot = meter->tally;
 }
 
@@ -159,6 +171,7 @@ static void write_total(struct counting *counting, const struct track *track, st
         *sampling = (struct sampling){meter->attr.sample_period != 0, true, event->count};
         event->count = event->variance = 0;
     }
+    note_enabled_time(counting->profile, whole_time(&meter->tally));
     double accounted = meter_from_accounts(counting, meter);
     if (!isnan(accounted)) {
         add_estimate(counting->profile, meter->event, meter, (struct estimate){accounted, 0, 1},

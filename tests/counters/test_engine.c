@@ -1,0 +1,258 @@
+/* The counters engine on simulated machines: whole ones, hybrids, and guests that lack a part. */
+#include "counters/programs.h"
+#include "support/check.h"
+
+#include <math.h>
+
+#define TREE ((struct counter_options){.top_down = true, .basics = true, .sampled = true})
+
+static struct counter_engine *engine;
+static struct fake_run *run;
+
+static void count(struct fake_machine machine, struct counter_options options)
+{
+    fake_pmu_install(&machine);
+    engine = fake_engine(options);
+    run = fake_run_count(engine, (struct fake_program){memory_program, 4, 1});
+}
+
+static int finish(G_GNUC_UNUSED void **state)
+{
+    if (!engine)
+        return 0;
+    g_clear_pointer(&run, fake_run_destroy);
+    g_clear_pointer(&engine, counter_engine_destroy);
+    fake_pmu_remove();
+    return 0;
+}
+
+static double value(const char *id)
+{
+    return fake_result(run->analysis, NULL, id)->value;
+}
+
+static void assert_true_to_life(const char *id, double tolerance)
+{
+    assert_near(value(id), fake_result(run->truth, NULL, id)->value, tolerance);
+}
+
+static const struct event *event(const char *name)
+{
+    uint32_t id = profile_find_event(run->profile, name);
+    if (!id)
+        fail_msg("there is no event %s", name);
+    return PROFILE_EVENT(run->profile, id);
+}
+
+static bool has_note(const char *id)
+{
+    for (unsigned i = 0; i < run->profile->notes->len; i++)
+        if (g_str_equal(g_array_index(run->profile->notes, struct note, i).id, id))
+            return true;
+    return false;
+}
+
+static const struct row *row_named(enum grouping by, const char *prefix)
+{
+    const GPtrArray *rows = analysis_rows(run->analysis, by);
+    for (unsigned i = 0; i < rows->len; i++)
+        if (g_str_has_prefix(((const struct row *)rows->pdata[i])->name, prefix))
+            return rows->pdata[i];
+    fail_msg("there is no row %s", prefix);
+}
+
+static void check_rows(enum grouping by)
+{
+    const struct row *chase = row_named(by, "chase"), *parse = row_named(by, "parse");
+    assert_near(fake_result(run->analysis, chase, "backend_bound")->value, 0.83, 0.08);
+    assert_near(fake_result(run->analysis, parse, "backend_bound")->value, 0.10, 0.10);
+    assert_near(fake_result(run->analysis, parse, "retiring")->value, 0.50, 0.12);
+}
+
+TEST(each_function_line_thread_and_interval_has_its_own_tree)
+{
+    static const char *const models[] = {"skylake", "icelake", "sapphirerapids", "zen4",
+                                         "neoverse-v2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(models); i++) {
+        count((struct fake_machine){models[i]}, TREE);
+        assert_true_to_life("backend_bound", 0.02);
+        check_rows(BY_FUNCTION);
+        check_rows(BY_LINE);
+        check_rows(BY_THREAD);
+        const struct row *interval = analysis_rows(run->analysis, BY_INTERVAL)->pdata[3];
+        assert_true(fake_result(run->analysis, interval, "backend_bound")->value > 0.2);
+        assert_contains(run->analysis->headline, "chase");
+        for (unsigned f = 0; f < run->analysis->findings->len; f++)
+            assert_false(((struct finding *)run->analysis->findings->pdata[f])->warning);
+        finish(NULL);
+    }
+}
+
+TEST(level_1_has_most_of_the_time_and_what_does_not_matter_none)
+{
+    count((struct fake_machine){"icelakex", .smt_on = true}, TREE);
+    assert_true(fake_result(run->analysis, NULL, "backend_bound")->counted_fraction > 0.5);
+    assert_true(fake_result(run->analysis, NULL, "mem_latency")->counted_fraction > 0.1);
+    assert_int_equal(event("UOPS_DISPATCHED.PORT_5")->state, EVENT_NOT_COUNTED);
+    assert_true(run->record.precise > 0);
+}
+
+TEST(episodes_come_from_edges)
+{
+    count((struct fake_machine){"skylake"}, TREE);
+    g_autoptr(GArray) all = analysis_episodes(run->analysis, &run->analysis->total);
+    assert_true(all->len >= 2);
+    for (unsigned i = 0; i < all->len; i++)
+        assert_near(g_array_index(all, struct episodes, i).mean_cycles, 50, 10);
+}
+
+TEST(an_asked_event_has_its_period_its_samples_and_its_episodes)
+{
+    struct counter_options options = TREE;
+    options.events = (char *[]){"cycle_activity.stalls_total", NULL};
+    options.period = 2000000;
+    count((struct fake_machine){"skylake"}, options);
+    const struct event *asked = event("cycle_activity.stalls_total");
+    assert_near(asked->period, 2e6, 0);
+    assert_near(asked->count / event("CPU_CLK_UNHALTED.THREAD")->count, 0.55, 0.1);
+    assert_near(asked->samples * 2e6 / asked->count, asked->counted_fraction, 0.05);
+    assert_true(row_amount(row_named(BY_FUNCTION, "chase"),
+                           profile_find_event(run->profile, asked->name))
+                    ->count > 0.85 * asked->count);
+    g_autoptr(GArray) all = analysis_episodes(run->analysis, &run->analysis->total);
+    const struct episodes *last = &g_array_index(all, struct episodes, all->len - 1);
+    assert_string_equal(last->cause, asked->name);
+    assert_near(last->mean_cycles, 50, 0.5);
+    assert_true_to_life("memory_bound", 0.04);
+}
+
+TEST(a_pmu_without_edges_says_so)
+{
+    struct counter_options options = TREE;
+    options.events = (char *[]){"r24", NULL};
+    count((struct fake_machine){"neoverse-v2"}, options);
+    assert_true(has_note("no_edge_detection"));
+    assert_int_equal(run->profile->episode_sources->len, 0);
+}
+
+TEST(each_kind_of_core_has_its_own_tree_and_is_not_scaled_for_the_other)
+{
+    count((struct fake_machine){"alderlake"}, TREE);
+    assert_true_to_life("cpu_core/backend_bound", 0.03);
+    assert_true_to_life("cpu_atom/backend_bound", 0.03);
+    assert_near(event("cpu_core/CPU_CLK_UNHALTED.THREAD")->count / (4 * 3e9), 0.5, 0.03);
+    assert_int_equal(run->record.refusals, 0);
+}
+
+TEST(a_guest_with_fewer_counters_gets_smaller_groups)
+{
+    count((struct fake_machine){"zen4", .counters = 4, .guest = true}, TREE);
+    assert_int_equal(run->record.refusals, 0);
+    assert_near(run->record.crowded_ns, 0, 0);
+    assert_true_to_life("memory_bound", 0.03);
+}
+
+TEST(a_guest_without_the_metrics_register_or_precision_uses_ordinary_events)
+{
+    static const char *const models[] = {"icelakex", "sapphirerapids"};
+    for (size_t i = 0; i < G_N_ELEMENTS(models); i++) {
+        count((struct fake_machine){models[i], .smt_on = true, .guest = true, .lacks_metrics = true,
+                                    .lacks_precision = true},
+              TREE);
+        assert_true(engine->gives_causes);
+        assert_true_to_life("backend_bound", 0.02);
+        assert_true_to_life("memory_bound", 0.04);
+        assert_true_to_life("mem_latency", 0.04);
+        check_rows(BY_FUNCTION);
+        finish(NULL);
+    }
+}
+
+TEST(a_guest_whose_events_stay_at_0_gives_cycles_and_instructions_for_replay)
+{
+    static const char *const models[] = {"skylake", "sapphirerapids", "zen4", "neoverse-n1"};
+    struct counter_options options = TREE;
+    options.basics_for_replay = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(models); i++) {
+        count((struct fake_machine){models[i], .guest = true,
+                                    .counts = "THREAD$|RETIRED(.ANY)?$|_cyc$|_instr$|CPU_CYCLES"},
+              options);
+        assert_false(engine->gives_causes);
+        assert_contains(engine->obstacle, "stays at 0");
+        assert_near(event("cycles:u")->count, 4 * 3e9, 1e7);
+        assert_true(event("instructions:u")->samples > 100);
+        assert_int_equal(event("cache-misses:u")->state, EVENT_DEAD);
+        assert_true(has_note("partial_pmu"));
+        finish(NULL);
+    }
+}
+
+TEST(a_guest_that_lets_only_level_1_through_has_no_level_2)
+{
+    count((struct fake_machine){"zen4", .guest = true,
+                                .counts = "_cyc$|_instr$|ret_ops|disp.all|per_slot[^:]*$"},
+          TREE);
+    assert_true_to_life("backend_bound", 0.02);
+    assert_true(isnan(value("memory_bound")) && isnan(value("core_bound")));
+    assert_int_equal(event("ex_no_retire.load_not_complete")->state, EVENT_DEAD);
+    assert_int_equal(event("de_no_dispatch_per_slot.smt_contention")->state, EVENT_COUNTED);
+}
+
+TEST(too_few_descriptors_cost_the_places_and_not_the_tree)
+{
+    count((struct fake_machine){"zen4", .descriptors = 25}, TREE);
+    assert_true(has_note("not_located"));
+    assert_true_to_life("memory_bound", 0.03);
+}
+
+TEST(the_kernel_shares_out_more_events_than_there_are_counters)
+{
+    char *events[] = {"{r76,rc0,rc1,rc2},{r76,rc0,rc1,rc3}", "{rc0,rc0,rc0,rc0,rc0,rc0,r76}", NULL};
+    count((struct fake_machine){"zen4", .unprivileged = true},
+          (struct counter_options){.events = events});
+    assert_near(event("r76")->count / (4 * 3e9), 1, 0.001);
+    assert_near(event("r76 #3")->count / (4 * 3e9), 1, 0.001);
+    const struct event *first = event("rc0"), *second = event("rc0 #2");
+    assert_true(first->counted_fraction < 0.6);
+    assert_near(first->count, second->count, 3 * sqrt(first->variance + second->variance));
+    assert_true(has_note("user_mode_only"));
+}
+
+TEST(the_units_of_an_uncore_pmu_add_up)
+{
+    char *events[] = {"imc/cas_count_read/,uncore_imc_1/cas_count_read/,cas_count_read", NULL};
+    fake_pmu_install(&(struct fake_machine){"skylakex"});
+    engine = fake_engine((struct counter_options){.events = events});
+    run = fake_run_create((struct fake_program){memory_program});
+    struct target cpus = {.tasks = &(GArray){(char *)&(int){-1}, 1}, .cpus = fake_target()->cpus};
+    g_autoptr(counting) counting = counting_create(engine, &cpus, run->profile, NULL, NULL);
+    counting_step(counting);
+    fake_run_play(run, 1000);
+    counting_finish(counting);
+    assert_near(event("uncore_imc_1/cas_count_read/")->count, 500, 0);
+    assert_near(event("imc/cas_count_read/")->count, 1000, 0);
+    assert_near(event("cas_count_read")->count, 1000, 0);
+    assert_string_equal(event("cas_count_read")->unit, "MiB");
+}
+
+#define CASE(name) cmocka_unit_test_teardown(name, finish)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(each_function_line_thread_and_interval_has_its_own_tree),
+        CASE(level_1_has_most_of_the_time_and_what_does_not_matter_none),
+        CASE(episodes_come_from_edges),
+        CASE(an_asked_event_has_its_period_its_samples_and_its_episodes),
+        CASE(a_pmu_without_edges_says_so),
+        CASE(each_kind_of_core_has_its_own_tree_and_is_not_scaled_for_the_other),
+        CASE(a_guest_with_fewer_counters_gets_smaller_groups),
+        CASE(a_guest_without_the_metrics_register_or_precision_uses_ordinary_events),
+        CASE(a_guest_whose_events_stay_at_0_gives_cycles_and_instructions_for_replay),
+        CASE(a_guest_that_lets_only_level_1_through_has_no_level_2),
+        CASE(too_few_descriptors_cost_the_places_and_not_the_tree),
+        CASE(the_kernel_shares_out_more_events_than_there_are_counters),
+        CASE(the_units_of_an_uncore_pmu_add_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
