@@ -34,7 +34,7 @@ struct buffer {
 struct source {
     struct perf_event_attr attr;
     uint32_t event;
-    const double *weight;
+    struct sample_link *link;
 };
 
 struct ring_sampler {
@@ -192,13 +192,13 @@ void ring_sampler_destroy(struct ring_sampler *sampler)
 }
 
 bool ring_sampler_add(struct ring_sampler *sampler, int fd, int cpu,
-                      const struct perf_event_attr *attr, uint32_t event, const double *weight,
+                      const struct perf_event_attr *attr, uint32_t event, struct sample_link *link,
                       GError **error)
 {
     uint64_t id;
     if (kernel->ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0)
         return fail_errno(error, errno, "cannot identify an event");
-    struct source source = {*attr, event, weight};
+    struct source source = {*attr, event, link};
     g_hash_table_insert(sampler->sources, GSIZE_TO_POINTER(id), g_memdup2(&source, sizeof source));
     const GArray *cpus = sampler->sampling->target->cpus;
     for (unsigned i = 0; i < cpus->len; i++)
@@ -247,7 +247,7 @@ static void take_sample(struct ring_sampler *sampler, const struct perf_record *
         .thread = census_thread(sampling->census, sample.pid, sample.tid),
         .when_ns = sample.time_ns,
         .count = (source->attr.freq ? sample.period : source->attr.sample_period) *
-                 (source->weight ? *source->weight : 1),
+                 (source->link ? source->link->weight : 1),
         .side = sample.mode == PERF_RECORD_MISC_USER ? SIDE_USER : SIDE_KERNEL,
     };
     /* Time in a virtual machine's guest is the host kernel's. */
@@ -264,6 +264,13 @@ static void take_sample(struct ring_sampler *sampler, const struct perf_record *
                                                        PERIOD_NS});
 }
 
+static void take_throttle(struct ring_sampler *sampler, uint64_t id)
+{
+    const struct source *source = g_hash_table_lookup(sampler->sources, GSIZE_TO_POINTER(id));
+    if (source)
+        source->link->throttles++;
+}
+
 static void take_record(struct ring_sampler *sampler, const struct perf_record *record, int cpu)
 {
     struct census *census = sampler->sampling->census;
@@ -272,7 +279,7 @@ static void take_record(struct ring_sampler *sampler, const struct perf_record *
     struct {
         uint32_t pid, parent_pid, tid, parent_tid;
     } task;
-    uint64_t lost;
+    uint64_t lost, id;
     if (record->type == PERF_RECORD_SAMPLE) {
         take_sample(sampler, record, cpu);
     } else if (record->type == PERF_RECORD_MMAP2 && mapping_record_parse(record, &mapped)) {
@@ -291,10 +298,9 @@ static void take_record(struct ring_sampler *sampler, const struct perf_record *
                cursor_u64(&in, &lost)) {
         sampler->lost += lost;
         census_doubt_maps(census);
-    } else if (record->type == PERF_RECORD_THROTTLE) {
-        profile_note(sampler->sampling->profile, "throttled",
-                     "The kernel paused an event that took too many samples, so its count is too "
-                     "low. Give -c a longer period, or raise kernel.perf_event_max_sample_rate.");
+    } else if (record->type == PERF_RECORD_THROTTLE && cursor_skip(&in, sizeof(uint64_t)) &&
+               cursor_u64(&in, &id)) {
+        take_throttle(sampler, id);
     }
 }
 

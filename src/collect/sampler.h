@@ -25,7 +25,7 @@ DEFINE_AUTOPTR(ring_sampler);
 /** As session_prepare_sampler() and session_add_sampler(). */
 void ring_sampler_prepare(struct perf_event_attr *attr);
 bool ring_sampler_add(struct ring_sampler *sampler, int fd, int cpu,
-                      const struct perf_event_attr *attr, uint32_t event, const double *weight,
+                      const struct perf_event_attr *attr, uint32_t event, struct sample_link *link,
                       GError **error);
 
 void ring_sampler_start(struct ring_sampler *sampler);

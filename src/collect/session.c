@@ -259,10 +259,10 @@ void session_prepare_sampler(G_GNUC_UNUSED struct session *session, struct perf_
 }
 
 bool session_add_sampler(struct session *session, int fd, int cpu,
-                         const struct perf_event_attr *attr, uint32_t event, const double *weight,
-                         GError **error)
+                         const struct perf_event_attr *attr, uint32_t event,
+                         struct sample_link *link, GError **error)
 {
-    return ring_sampler_add(session->rings, fd, cpu, attr, event, weight, error);
+    return ring_sampler_add(session->rings, fd, cpu, attr, event, link, error);
 }
 
 void session_set_ticker(struct session *session, int64_t (*tick)(void *data), void *data)

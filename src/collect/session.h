@@ -39,10 +39,10 @@ bool session_has_rings(struct session *session);
 void session_prepare_sampler(struct session *session, struct perf_event_attr *attr);
 
 /** Takes the samples of @fd, which target_open_event() opened with @attr on @cpu. Each adds its
- * period to @event, times *@weight unless that is NULL. The rings are read before every tick. */
+ * period to @event, times @link's weight. The rings are read before every tick. */
 bool session_add_sampler(struct session *session, int fd, int cpu,
-                         const struct perf_event_attr *attr, uint32_t event, const double *weight,
-                         GError **error);
+                         const struct perf_event_attr *attr, uint32_t event,
+                         struct sample_link *link, GError **error);
 
 /** Has @tick called, on any thread, with the lock held: just before it releases the target, and
  * then whenever the clock_now_ns() time that @tick returned is due. */

@@ -29,6 +29,12 @@ struct target {
     int interrupt;            /* the last signal that asked whystall to end, or 0 */
 };
 
+/** What the owner of a sampled event and the reader of its samples tell each other. */
+struct sample_link {
+    double weight;      /* a sample stands for this many */
+    unsigned throttles; /* how often the kernel has stopped the event until its next tick */
+};
+
 /** Starts the command held, or attaches. Call it before any thread is made. */
 struct target *target_create(const struct target_options *options, GError **error);
 void target_destroy(struct target *target);

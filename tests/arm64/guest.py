@@ -18,6 +18,8 @@ export PATH=/bin HOME=/tmp
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
 echo 'nobody:x:65534:65534::/tmp:/bin/sh' >/etc/passwd
 cd /tmp
+# QEMU's CPUs share one clock, so work on one would show as stolen time on the other.
+taskset -p 2 $$ >/dev/null
 """
 
 

@@ -54,7 +54,9 @@ COMMANDS = {
                 "-e task-clock,instructions; kill $!",
     "paranoid": "su nobody -c 'whystall stat -e instructions loops'",
     "ordinary": "echo 2 >/proc/sys/kernel/perf_event_paranoid; "
-                f"su nobody -c 'whystall run -o own.stall {JSON} {TOY} {LOOPS}'",
+                f"su nobody -c 'whystall run -o own.stall {JSON} {TOY} loops 10000000'",
+    "throttled": "echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate; "
+                 f"whystall run {JSON} {TOY} loops 20000000",
 }
 
 
@@ -140,6 +142,11 @@ class Guest(unittest.TestCase):
             backend = functions[name]["metrics"]["backend_bound"]
             self.assertEqual(backend["basis"], "measured")
             self.assert_near(backend["seconds"], 0.65 * functions[name]["seconds"], 0.2)
+
+    def test_a_low_limit_on_samples_does_not_spoil_the_counts(self) -> None:
+        metrics = self.report("throttled")["metrics"]
+        for node, share in SHARES.items():
+            self.assert_near(metrics[node]["value"], share, 0.05)
 
     def test_intervals_add_up(self) -> None:
         rows = [line.split(",") for line in self.output("intervals").splitlines()]

@@ -18,8 +18,9 @@ static const struct fake_machine machines[] = {
 static const struct {
     const struct phase *phases;
     const char *bottleneck;
-} programs[] = {
-    {memory_program, "mem_latency"}, {frontend_program, "icache_misses"}, {core_program, "divider"}};
+} programs[] = {{memory_program, "mem_latency"},
+                {frontend_program, "icache_misses"},
+                {core_program, "divider"}};
 
 static void open_evenly(struct lane *lane, const GPtrArray *counters, bool steady)
 {
@@ -114,7 +115,8 @@ static struct score score_machine(const struct fake_machine *machine)
 {
     struct score sum = {0};
     fake_pmu_install(machine);
-    struct counter_engine *engine = fake_engine((struct counter_options){.top_down = true, .sampled = true});
+    struct counter_engine *engine =
+        fake_engine((struct counter_options){.top_down = true, .sampled = true});
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
         struct score score = score_program(engine, i);
         print_message("%-15s %-14s bars hold %3u of %3u; error %.4f, rotating evenly %.4f\n",

@@ -116,9 +116,9 @@ TEST(an_asked_event_has_its_period_its_samples_and_its_episodes)
     assert_near(asked->period, 2e6, 0);
     assert_near(asked->count / event("CPU_CLK_UNHALTED.THREAD")->count, 0.55, 0.1);
     assert_near(asked->samples * 2e6 / asked->count, asked->counted_fraction, 0.05);
-    assert_true(row_amount(row_named(BY_FUNCTION, "chase"),
-                           profile_find_event(run->profile, asked->name))
-                    ->count > 0.85 * asked->count);
+    assert_true(
+        row_amount(row_named(BY_FUNCTION, "chase"), profile_find_event(run->profile, asked->name))
+            ->count > 0.85 * asked->count);
     g_autoptr(GArray) all = analysis_episodes(run->analysis, &run->analysis->total);
     const struct episodes *last = &g_array_index(all, struct episodes, all->len - 1);
     assert_string_equal(last->cause, asked->name);

@@ -78,8 +78,8 @@ static void count_every_level(struct fake_machine machine, bool sampled)
 {
     static const struct phase steady[] = {{"work", 1000, {{.2, .2, .2, .2, .2}}}, {NULL}};
     fake_pmu_install(&machine);
-    struct counter_engine *engine = fake_engine((struct counter_options){
-        .top_down = true, .sampled = sampled, .level = PLAN_EVERY_LEVEL});
+    struct counter_engine *engine = fake_engine(
+        (struct counter_options){.top_down = true, .sampled = sampled, .level = PLAN_EVERY_LEVEL});
     if (!engine->gives_causes)
         fail_msg("%s: %s", machine.model, engine->obstacle);
     struct fake_run *run = fake_run_count(engine, (struct fake_program){steady, 1.3});

@@ -293,8 +293,8 @@ static void count(struct fake_event *leader, struct parts cycles, double ns)
     leader->running_ns += ns;
     for (unsigned i = 0; i < leader->members->len; i++) {
         struct fake_event *event = leader->members->pdata[i];
-        bool follows_time = event->attr.type >= FAKE_UNCORE_TYPE ||
-                            event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+        bool follows_time =
+            event->attr.type >= FAKE_UNCORE_TYPE || event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
         event->count += event->core ? parts_dot(event->rates, cycles) : follows_time ? ns : 0;
         if (event->take)
             take_samples(event, ns);
@@ -329,7 +329,10 @@ static void run(int task, int cpu, struct parts cycles, double ns)
     }
     record.crowded_ns += crowded && task == FAKE_TASK ? ns : 0;
     if (crowded && (since_tick_ns += ns) >= TICK_NS) {
-        g_ptr_array_add(enabled, g_ptr_array_steal_index(enabled, 0));
+        unsigned first = 0;
+        while (!((const struct fake_event *)enabled->pdata[first])->group_core)
+            first++;
+        g_ptr_array_add(enabled, g_ptr_array_steal_index(enabled, first));
         since_tick_ns = 0;
     }
 }

@@ -64,13 +64,13 @@ static void add_sample(struct fake_run *run, uint32_t event, double count)
 struct source {
     struct fake_run *run;
     uint32_t event;
-    const double *weight;
+    struct sample_link *link;
 };
 
 static void take_sample(void *data, double period)
 {
     const struct source *source = data;
-    add_sample(source->run, source->event, period * *source->weight);
+    add_sample(source->run, source->event, period * source->link->weight);
 }
 
 static void prepare(G_GNUC_UNUSED void *run, struct perf_event_attr *attr)
@@ -80,9 +80,9 @@ static void prepare(G_GNUC_UNUSED void *run, struct perf_event_attr *attr)
 
 static bool attach(void *run, int fd, G_GNUC_UNUSED int cpu,
                    G_GNUC_UNUSED const struct perf_event_attr *attr, uint32_t event,
-                   const double *weight, G_GNUC_UNUSED GError **error)
+                   struct sample_link *link, G_GNUC_UNUSED GError **error)
 {
-    struct source source = {run, event, weight};
+    struct source source = {run, event, link};
     fake_pmu_on_sample(fd, take_sample, g_memdup2(&source, sizeof source));
     return true;
 }
@@ -110,9 +110,8 @@ static void add_true_counts(struct fake_run *run, unsigned core)
         const struct model_event *event = MODEL_EVENT(part, i);
         if (!g_hash_table_contains(event->attributes, "event"))
             continue;
-        g_autofree char *name =
-            g_strconcat(fake.model->parts ? fake.cores[core].name : "",
-                        fake.model->parts ? "/" : "", event->name, NULL);
+        g_autofree char *name = g_strconcat(fake.model->parts ? fake.cores[core].name : "",
+                                            fake.model->parts ? "/" : "", event->name, NULL);
         PROFILE_EVENT(run->true_profile, profile_event(run->true_profile, name))->count =
             fake_pmu_truth(part, event, run->spent[core]);
     }

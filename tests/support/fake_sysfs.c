@@ -35,8 +35,8 @@ void fake_core_init(struct fake_core *core, const struct model *model, unsigned 
     general = general ? general : model_setting(model, "counters");
     *core = (struct fake_core){
         .model = model,
-        .general = fake.machine.counters ? fake.machine.counters
-                                         : g_ascii_strtoull(general, NULL, 10),
+        .general =
+            fake.machine.counters ? fake.machine.counters : g_ascii_strtoull(general, NULL, 10),
         .is_arm = g_str_equal(vendor, "arm"),
         .is_amd = g_str_equal(vendor, "amd"),
         .events = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -76,14 +76,22 @@ static char *core_file(const struct fake_core *core, const char *path)
                                       "format/cmask", "config:24-31", NULL};
     static const char *const amd[] = {"format/event", "config:0-7,32-35", "format/umask",
                                       "config:8-15", NULL};
-    static const char *const intel[] = {"format/event",       "config:0-7",
-                                        "format/umask",       "config:8-15,40-47",
-                                        "format/any",         "config:21",
-                                        "format/eq",          "config:36",
-                                        "format/offcore_rsp", "config1:0-63",
-                                        "format/frontend",    "config1:0-23",
-                                        "format/ldlat",       "config1:0-15",
-                                        "events/mem-loads",   "event=0xcd,umask=0x1,ldlat=3",
+    static const char *const intel[] = {"format/event",
+                                        "config:0-7",
+                                        "format/umask",
+                                        "config:8-15,40-47",
+                                        "format/any",
+                                        "config:21",
+                                        "format/eq",
+                                        "config:36",
+                                        "format/offcore_rsp",
+                                        "config1:0-63",
+                                        "format/frontend",
+                                        "config1:0-23",
+                                        "format/ldlat",
+                                        "config1:0-15",
+                                        "events/mem-loads",
+                                        "event=0xcd,umask=0x1,ldlat=3",
                                         NULL};
     if (g_str_equal(path, "type"))
         return g_strdup_printf("%u", core->type);

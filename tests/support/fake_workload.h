@@ -4,7 +4,8 @@
 #include "metrics/model.h"
 
 /* No event of levels 1 and 2 can tell the last three from the three before them. They are stalls of
- * the same kinds with other causes, which keep deeper events from simply following their parents. */
+ * the same kinds with other causes, which keep deeper events from simply following their parents.
+ */
 enum part {
     PART_RETIRING,
     PART_BAD_SPECULATION,
@@ -24,7 +25,7 @@ struct parts {
 
 struct phase {
     const char *function;
-    double mean_ms; /* of one visit; each lasts a random time */
+    double mean_ms;      /* of one visit; each lasts a random time */
     struct parts shares; /* of the first five parts */
 };
 

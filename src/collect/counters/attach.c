@@ -6,9 +6,9 @@ static void prepare(void *session, struct perf_event_attr *attr)
 }
 
 static bool attach(void *session, int fd, int cpu, const struct perf_event_attr *attr,
-                   uint32_t event, const double *weight, GError **error)
+                   uint32_t event, struct sample_link *link, GError **error)
 {
-    return session_add_sampler(session, fd, cpu, attr, event, weight, error);
+    return session_add_sampler(session, fd, cpu, attr, event, link, error);
 }
 
 struct counting *counting_attach(const struct counter_engine *engine, struct session *session,

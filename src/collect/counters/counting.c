@@ -273,11 +273,11 @@ static bool attach_turn(const struct sample_sink *sink, const struct turn *turn,
 {
     const struct group *group = turn->group;
     for (unsigned i = 0; i < group->fds->len; i++) {
-        const struct meter *meter = turn->meters->pdata[i % group->members];
+        struct meter *meter = turn->meters->pdata[i % group->members];
         if (meter->attr.sample_period &&
             !sink->attach(sink->data, g_array_index(group->fds, int, i),
                           g_array_index(group->cpus, int, i / group->members), &meter->attr,
-                          meter->event, &meter->weight, error))
+                          meter->event, &meter->link, error))
             return false;
     }
     return true;
@@ -313,9 +313,10 @@ struct counting *counting_create(const struct counter_engine *engine, const stru
         .facts = plan_facts(engine->cpu.smt_on, covers_all_cpus(target)),
     };
     g_array_set_clear_func(counting->tracks, track_deinit);
+    /* Samples come in bursts, and the kernel's limit holds for each tick. */
     if (sink)
         counting->highest_frequency =
-            MAX(1, kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", SAMPLE_RATE));
+            MAX(1, kernel_number("/proc/sys/kernel/perf_event_max_sample_rate", INT_MAX) / 4);
     int code = open_what_fits(counting) ? total_refusal(counting) : errno;
     if (code) {
         g_autofree char *reason =
@@ -383,7 +384,9 @@ int64_t counting_tick(void *data)
     int64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t step = counting_step(counting);
     int64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-    counting->step_cost_ns += (cost - counting->step_cost_ns) / 16;
+    /* One slow step, such as one that a hypervisor interrupted, must not hold up the next. */
+    cost = MIN(cost, 2 * counting->step_cost_ns + SHORTEST_TURN_NS / STEP_TO_COST);
+    counting->step_cost_ns += (cost - counting->step_cost_ns) / 4;
     return clock_now_ns() + MAX(step, STEP_TO_COST * counting->step_cost_ns);
 }
 

@@ -5,11 +5,12 @@
 #include "collect/counters/engine.h"
 #include "collect/target.h"
 
-/** Where samples go. Each that @attach is given adds its period, times *@weight, to @event. */
+/** Where samples go. Each that @attach is given adds its period, times @link's weight, to @event.
+ */
 struct sample_sink {
     void (*prepare)(void *data, struct perf_event_attr *attr);
     bool (*attach)(void *data, int fd, int cpu, const struct perf_event_attr *attr, uint32_t event,
-                   const double *weight, GError **error);
+                   struct sample_link *link, GError **error);
     void *data;
 };
 

@@ -140,10 +140,26 @@ static void note_asked(const struct counting *counting, const struct meter *mete
     }
 }
 
+static void note_throttling(const struct counting *counting, const struct meter *meter)
+{
+    struct profile *profile = counting->profile;
+    if (!meter->attr.freq && meter->throttled_time > 0)
+        profile_note(profile, "throttled",
+                     "The kernel paused %s for taking too many samples, so its count is too low. "
+                     "Give -c a longer period, or raise kernel.perf_event_max_sample_rate.",
+                     PROFILE_EVENT(profile, meter->event)->name);
+    else if (meter->throttled_time > 4 * meter->tally.counted_time)
+        profile_note(profile, "throttled",
+                     "The kernel kept pausing events for taking too many samples, so some are "
+                     "unknown or have wide errors. Raise kernel.perf_event_max_sample_rate, or "
+                     "use whystall stat.");
+}
+
 static void note_meters(const struct counting *counting, const struct lane *lane)
 {
     for (unsigned i = 0; i < lane->meters->len; i++) {
         const struct meter *meter = lane->meters->pdata[i];
+        note_throttling(counting, meter);
         if (is_denial(meter->error))
             note_denial(counting, meter);
         else if (meter->asked_for)

@@ -1,6 +1,9 @@
 #include "collect/counters/lane.h"
 
 #include <errno.h>
+#include <time.h>
+
+static const double MOST_LOST = 0.02;
 
 static void turn_destroy(void *data)
 {
@@ -42,7 +45,8 @@ struct meter *lane_find(const struct lane *lane, const struct counter *counter)
 struct meter *lane_add(struct lane *lane, const struct counter *counter)
 {
     struct meter *meter = g_new(struct meter, 1);
-    *meter = (struct meter){counter, counter->attr, counter->unsupported ? ENOENT : 0, .weight = 1};
+    *meter =
+        (struct meter){counter, counter->attr, counter->unsupported ? ENOENT : 0, .link.weight = 1};
     g_ptr_array_add(lane->meters, meter);
     return meter;
 }
@@ -145,7 +149,7 @@ static void share_among_meters(struct lane *lane)
         for (unsigned m = 0; m < turn->meters->len && turn->share > 0; m++) {
             struct meter *meter = turn->meters->pdata[m];
             meter->share += turn->share;
-            meter->weight = 1 / meter->share;
+            meter->link.weight = 1 / meter->share;
         }
     }
 }
@@ -206,7 +210,24 @@ static bool is_multiplexed(const struct lane *lane, const struct turn *turn)
     return lane->pmu || leader->pmu;
 }
 
-static void credit(struct lane *lane, struct turn *turn, const struct reading *reading,
+/* The kernel stops an event that interrupts too often, for half a tick on average, but lets its
+ * time run on. A slice that lost much in this way says nothing of the event's rate. */
+static bool was_throttled(const struct turn *turn, double running)
+{
+    unsigned most = 0;
+    for (unsigned i = 0; i < turn->meters->len; i++) {
+        struct meter *meter = turn->meters->pdata[i];
+        most = MAX(most, meter->link.throttles);
+        meter->link.throttles = 0;
+    }
+    struct timespec tick = {0};
+    if (most)
+        clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return most * (tick.tv_nsec / 2.0) > MOST_LOST * running;
+}
+
+/* False if the reading is of no use. */
+static bool credit(struct lane *lane, struct turn *turn, const struct reading *reading,
                    double elapsed)
 {
     /* The clock and the group are not read at one instant, so either can be a little ahead. */
@@ -216,13 +237,20 @@ static void credit(struct lane *lane, struct turn *turn, const struct reading *r
     const struct guides *guides = turn->traits.steady ? &none : &lane->guides;
     turn->lead = MAX(0, -gap);
     turn->has_run |= reading->running > 0 || time > 0;
+    bool throttled = was_throttled(turn, reading->running);
     for (unsigned i = 0; i < turn->meters->len; i++) {
         struct meter *meter = turn->meters->pdata[i];
+        meter->throttled_time += throttled ? reading->running : 0;
         tally_miss(&meter->tally, MAX(0, gap) / 2, guides);
-        tally_see(&meter->tally, reading->counts[i], reading->running, guides);
+        /* With a period that the user chose, the next slice would fare no better. */
+        if (throttled && meter->attr.freq)
+            tally_miss(&meter->tally, reading->running, guides);
+        else
+            tally_see(&meter->tally, reading->counts[i], reading->running, guides);
         tally_miss(&meter->tally, MAX(0, gap) / 2, guides);
         meter->accounted = lane->slices;
     }
+    return !throttled;
 }
 
 /* The members of a steady group become guides, from number @guide on. Returns the next number. */
@@ -231,9 +259,9 @@ static unsigned account_turn(struct lane *lane, struct turn *turn, double elapse
     g_autofree double *counts = g_new(double, turn->meters->len);
     struct reading reading = {.counts = counts};
     group_read(turn->group, &reading);
-    credit(lane, turn, &reading, elapsed);
+    bool usable = credit(lane, turn, &reading, elapsed);
     for (unsigned i = 0; turn->traits.steady && i < turn->meters->len; i++, guide++)
-        if (guide < MOST_GUIDES && reading.running > 0)
+        if (usable && guide < MOST_GUIDES && reading.running > 0)
             lane->guides.rate[guide] = counts[i] / reading.running;
     return guide;
 }

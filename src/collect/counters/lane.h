@@ -14,10 +14,11 @@ struct meter {
     int error;                   /* why the kernel refused it, or 0 */
     const struct metric *gate;   /* that of its first group */
     bool steady;
-    bool asked_for; /* by the user, with -e */
-    double share;   /* of the time, at present; 0 while it is skipped */
-    double weight;  /* a sample stands for this many: the inverse of its last share */
-    uint32_t event; /* in the profile */
+    bool asked_for;          /* by the user, with -e */
+    double share;            /* of the time, at present; 0 while it is skipped */
+    struct sample_link link; /* its weight is the inverse of its last share */
+    double throttled_time;   /* in slices that the kernel cut short */
+    uint32_t event;          /* in the profile */
     struct tally tally, at_review, at_snapshot;
     unsigned accounted; /* in which slice it was last read */
 };
@@ -34,8 +35,8 @@ struct turn {
     GPtrArray *meters;
     bool timed_by_clock; /* its own enabled time includes time on other CPUs, or off its turn */
     double share;
-    double pass;  /* the lowest goes next */
-    double lead;  /* how far its running time is ahead of the lane's clock */
+    double pass; /* the lowest goes next */
+    double lead; /* how far its running time is ahead of the lane's clock */
     bool has_run;
 };
 

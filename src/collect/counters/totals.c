@@ -128,6 +128,10 @@ static void describe_source(const struct counting *counting, struct profile *pro
         return;
     profile->engine = profile_text(profile, "counters");
     profile->model = profile_text(profile, engine->model->name);
+    /* An Arm CPU has no name for itself. */
+    if (g_str_equal(engine->cpu.brand, engine->cpu.identity) && !engine->options.cpu &&
+        model_setting(engine->model, "title"))
+        profile_set_fact(profile, "cpu", model_setting(engine->model, "title"));
     profile_set_fact(profile, "smt_on", g_hash_table_lookup(counting->facts, "smt_on"));
     profile_set_fact(profile, "core_wide", g_hash_table_lookup(counting->facts, "core_wide"));
     g_autofree char *slots =

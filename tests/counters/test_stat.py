@@ -1,0 +1,169 @@
+"""whystall stat and plan from the outside, on software events, which every machine has."""
+import os
+import shutil
+import subprocess
+import sys
+import unittest
+
+import harness
+
+PAGES = 5000
+TOUCH = [sys.executable, "-S", "-c",
+         f"import mmap; m = mmap.mmap(-1, {PAGES} * mmap.PAGESIZE); m.madvise(15)\n"
+         "for i in range(0, len(m), mmap.PAGESIZE): m[i] = 1"]
+SPIN = ["sh", "-c", "while :; do :; done"]
+
+
+def rows(text, separator=","):
+    return [line.split(separator) for line in text.splitlines()]
+
+
+def events(report):
+    return {event["name"]: event for event in report["events"]}
+
+
+class Case(harness.Case):
+    def need_perf_event(self, *arguments):
+        done = self.whystall("stat", "-x,", "-e", "alignment-faults", *arguments, "true",
+                             status=None)
+        if not done.stderr.startswith("0,"):
+            self.skipTest("perf_event is not open to us")
+
+
+class Totals(Case):
+    def test_the_default_has_times_and_software_events_and_leaves_no_file(self):
+        report = self.json("stat", "--engine", "timer", *TOUCH)
+        counts = events(report)
+        self.assertAlmostEqual(counts["page-faults"]["count"], PAGES + 1500, delta=1500)
+        self.assertAlmostEqual(counts["task-clock"]["count"] * 1e-9,
+                               report["user_seconds"] + report["kernel_seconds"], delta=0.05)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["report.json"])
+
+    def test_the_default_has_causes_from_counters_or_replay(self):
+        work = [harness.BUILD / "programs/loops", 500_000_000]
+        report = self.json("stat", *work)
+        if any(note["id"] in ("replay_refused", "partial_pmu") for note in report["notes"]) \
+                and report["source"]["engine"] != "replay":
+            self.skipTest("this machine gives no causes")
+        roots = [metric for metric in report["metrics"].values()
+                 if metric["parent"] is None and metric.get("seconds")]
+        self.assertGreater(sum(metric["seconds"] for metric in roots), report["user_seconds"] / 2)
+        self.assertIn("task-clock", events(report))
+
+    def test_the_command_keeps_its_output_and_its_status(self):
+        done = self.whystall("stat", "sh", "-c", "echo -x,; exit 3", status=3)
+        self.assertEqual(done.stdout, "-x,\n")
+        self.assertIn("page-faults", done.stderr)
+        self.whystall("stat", "no-such-command", status=127)
+
+    def test_counts_agree_with_perf(self):
+        self.need_perf_event()
+        theirs = shutil.which("perf") and subprocess.run(
+            ["perf", "stat", "-x,", "-e", "page-faults:u", *TOUCH], capture_output=True, text=True)
+        if not theirs or theirs.returncode:
+            self.skipTest("needs perf")
+        ours = rows(self.whystall("stat", "-x,", "-e", "page-faults:u", *TOUCH).stderr)[0]
+        expected = rows(theirs.stderr)[0]
+        self.assertAlmostEqual(int(ours[0]), int(expected[0]), delta=50)
+        self.assertEqual((len(ours), ours[1:3], ours[4]), (len(expected), expected[1:3], "100.00"))
+
+    def test_separated_values_can_be_read_back(self):
+        for options in ["-x;"], ["-x", ",", "-r3"], ["-x\\t", "-I", "10"]:
+            self.whystall("stat", *options, "--report-file", "out.csv", "--", *TOUCH)
+            if "<not supported>" in (self.folder / "out.csv").read_text() and "-I" in options:
+                continue
+            count = events(self.json("report", "out.csv"))["page-faults"]["count"]
+            self.assertAlmostEqual(count, PAGES + 1500, delta=1500)
+
+    def test_repeats_give_the_mean_and_its_noise(self):
+        script = "echo >>runs; head -c 1000 /dev/zero >/dev/null"
+        row = rows(self.whystall("stat", "-x,", "-r", 4, "-e", "task-clock", "sh", "-c",
+                                 script).stderr)[0]
+        self.assertEqual((self.folder / "runs").read_text(), "\n" * 4)
+        self.assertRegex(",".join(row[1:4]), r"^msec,task-clock,\d+\.\d\d%$")
+
+    def test_intervals_add_up_in_a_saved_profile(self):
+        self.need_perf_event()
+        done = self.whystall("stat", "-x,", "-I5", "-e", "page-faults", "-o", "s.stall", *TOUCH)
+        lines = rows(done.stderr)
+        self.assertGreater(len(lines), 1)
+        self.assertEqual([float(row[0]) for row in lines], sorted(float(row[0]) for row in lines))
+        report = self.json("report", "--by", "interval", "s.stall")
+        self.assertEqual(events(report)["page-faults"]["count"], sum(int(row[1]) for row in lines))
+        self.assertEqual(len(report["rows"]), len(lines))
+
+    def test_a_running_process(self):
+        self.need_perf_event()
+        child = self.enterContext(subprocess.Popen(SPIN))
+        self.addCleanup(child.kill)
+        report = self.json("stat", "-p", child.pid, "--duration", 0.3, "-e", "task-clock")
+        self.assertTrue(0 < events(report)["task-clock"]["count"] * 1e-9
+                        < report["wall_seconds"] + 0.05)
+        self.assertIsNone(child.poll())
+
+    def test_whole_cpus_leave_idle_time_out_of_their_seconds(self):
+        self.need_perf_event("-a")
+        cpu = min(os.sched_getaffinity(0))
+        report = self.json("stat", "-C", cpu, "sleep", 0.3)
+        self.assertGreater(events(report)["task-clock"]["count"] * 1e-9, 0.29)
+        self.assertLess(report["user_seconds"] + report["kernel_seconds"],
+                        report["wall_seconds"] + 0.1)
+
+    def test_without_perf_event_the_kernels_accounts_stand_in(self):
+        done = subprocess.run([harness.BUILD / "programs/deny", "perf", harness.WHYSTALL, "stat",
+                               "-x,", "-e", "page-faults,cs,cycles", *TOUCH],
+                              capture_output=True, text=True, check=True)
+        faults, switches, cycles = (row[0] for row in rows(done.stderr))
+        self.assertAlmostEqual(int(faults), PAGES + 1500, delta=1500)
+        self.assertTrue(switches.isdigit())
+        self.assertEqual(cycles, "<not supported>")
+
+    def test_run_samples_an_event_at_its_period(self):
+        self.need_perf_event()
+        report = self.json("run", "--engine", "timer", "-e", "page-faults", "-c", 50, *TOUCH)
+        faults = events(report)["page-faults"]
+        self.assertEqual(faults["period"], 50)
+        self.assertAlmostEqual(faults["samples"] * 50, faults["count"], delta=0.2 * PAGES)
+
+    def test_bad_options_are_named_before_the_command_runs(self):
+        for options, words in [(["-e", "cylces"], "no event"), (["-I", "0"], "-I takes"),
+                               (["-I", "10", "-r", "2"], "cannot go with -r"),
+                               (["-I", "10", "--engine", "replay"], "--by interval"),
+                               (["-x", ""], "separator"), (["-x,", "--format", "json"], "--format"),
+                               (["-x,", "-o", "out.csv"], "--report-file"),
+                               (["-C", "x"], "list of CPUs"), (["-r0"], "-r takes")]:
+            done = self.whystall("stat", *options, "touch", "ran", status=125)
+            self.assertIn(words, done.stderr)
+            self.assertFalse((self.folder / "ran").exists())
+
+
+class Plan(harness.Case):
+    def test_the_perf_command_names_every_planned_event(self):
+        plan = self.json("plan", "--cpu", "icelake", "--level", 3)
+        self.assertIn("dram_bound", plan["metrics"])
+        self.assertEqual(plan["perf_command"].count("{"), len(plan["groups"]))
+        for group in plan["groups"]:
+            for name in group:
+                self.assertIn(name, plan["perf_command"])
+            if any(name.startswith("PERF_METRICS") for name in group):
+                self.assertEqual(group[0], "TOPDOWN.SLOTS")
+
+    @unittest.skipUnless(shutil.which("perf"), "needs perf")
+    def test_perf_parses_the_command(self):
+        pmu = self.folder / "bus/event_source/devices/cpu"
+        (pmu / "format").mkdir(parents=True)
+        (pmu / "type").write_text("4\n")
+        for term, bits in {"event": "config:0-7,32-35", "umask": "config:8-15", "edge": "config:18",
+                           "any": "config:21", "inv": "config:23", "cmask": "config:24-31",
+                           "offcore_rsp": "config1:0-63", "frontend": "config1:0-23"}.items():
+            (pmu / "format" / term).write_text(bits + "\n")
+        for cpu in "skylake", "sapphirerapids", "zen4", "neoverse-v2":
+            command = self.json("plan", "--cpu", cpu, "--level", 4)["perf_command"]
+            done = subprocess.run(command + " true", shell=True, cwd=self.folder, text=True,
+                                  capture_output=True,
+                                  env={**os.environ, "SYSFS_PATH": str(self.folder)})
+            self.assertNotIn("syntax error", done.stderr, cpu)
+
+
+if __name__ == "__main__":
+    harness.main()
