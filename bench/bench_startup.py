@@ -10,6 +10,16 @@ WORKLOADS: dict[str, tuple[list[str], int]] = {
 }
 
 
+def print_stat() -> None:
+    rows = []
+    for options in [], ["-x,"], ["-e", "task-clock,page-faults"]:
+        times = compare({"whystall": [WHYSTALL, "stat", *options, "--", "true"],
+                         "perf": ["perf", "stat", *options, "--", "true"]}, 101, Path.cwd())
+        rows.append([" ".join(["stat", *options, "-- true"]), *times.values(),
+                     times["whystall"].seconds / times["perf"].seconds])
+    print_table("whystall stat beside perf stat", ["command", "whystall", "perf", "ratio"], rows)
+
+
 def main() -> None:
     if not have("perf"):
         return
@@ -26,6 +36,7 @@ def main() -> None:
                      times["whystall"].peak_bytes / 1e6])
     print_table("whystall run, report included, beside perf record",
                 ["command", "alone", "whystall", "perf record", "ratio", "whystall MB"], rows)
+    print_stat()
 
 
 if __name__ == "__main__":

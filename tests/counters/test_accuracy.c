@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { SEEDS = 12, EVEN_LEVEL = 4, EVEN_TURN_NS = 4000000 };
+enum { SEEDS = 16, EVEN_LEVEL = 4, EVEN_TURN_NS = 4000000 };
 
 static const double SECONDS = 3;
 

@@ -90,8 +90,11 @@ TEST(each_function_line_thread_and_interval_has_its_own_tree)
 
 TEST(level_1_has_most_of_the_time_and_what_does_not_matter_none)
 {
-    count((struct fake_machine){"icelakex", .smt_on = true}, TREE);
+    count((struct fake_machine){"skylake"}, TREE);
     assert_true(fake_result(run->analysis, NULL, "backend_bound")->counted_fraction > 0.5);
+    finish(NULL);
+    count((struct fake_machine){"icelakex", .smt_on = true}, TREE);
+    assert_near(event("PERF_METRICS.BACKEND_BOUND")->counted_fraction, 1, 0);
     assert_true(fake_result(run->analysis, NULL, "mem_latency")->counted_fraction > 0.1);
     assert_int_equal(event("UOPS_DISPATCHED.PORT_5")->state, EVENT_NOT_COUNTED);
     assert_true(run->record.precise > 0);

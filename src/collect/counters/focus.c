@@ -4,12 +4,17 @@
 
 #include <math.h>
 
-/* Of the time that the user's own events leave. */
-static const double LEVEL_ONE_SHARE = 0.52;
-/* How the other groups divide the rest. */
-static const double PLAIN_WEIGHT = 1, PATH_WEIGHT = 5, BOTTLENECK_WEIGHT = 12;
+/* Of the time that the user's own events leave. Where PERF_METRICS counts level 1 all the time, its
+ * group only corrects it and places it in the code. */
+static const double LEVEL_ONE_SHARE = 0.52, SHARE_BESIDE_METRICS = 0.3;
+/* Of the rest. */
+static const double BOTTLENECK_SHARE = 0.5;
+/* How the other groups divide what is left. The last weight marks a group of the bottleneck's. */
+static const double PLAIN_WEIGHT = 1, PATH_WEIGHT = 5, BOTTLENECK_WEIGHT = 100;
 /* The path ends at a node whose largest child is less than this much of it. */
 static const double TELLING = 0.4;
+/* A node this large has a phase of its own at once. */
+static const double PLAIN_PHASE = 0.3;
 /* For a node whose model gives it no threshold. */
 static const double DEFAULT_THRESHOLD = 0.1;
 
@@ -56,6 +61,11 @@ static bool matters(struct focus *focus, const struct metric *metric)
                              : value_of(focus, metric) > DEFAULT_THRESHOLD;
 }
 
+static bool has_phase(const struct node_state *node)
+{
+    return node->streak >= (node->lately > PLAIN_PHASE ? 1 : PHASE_ROUNDS);
+}
+
 /* The model lists a parent before its children. */
 static void judge_nodes(struct focus *focus)
 {
@@ -78,7 +88,7 @@ static void judge_nodes(struct focus *focus)
         bool reached =
             metric->level && (!metric->parent || focus->nodes[metric->parent->index].open);
         node->overall = reached ? value_of(focus, metric) : NAN;
-        node->open = reached && (node->streak >= PHASE_ROUNDS || matters(focus, metric));
+        node->open = reached && (has_phase(node) || matters(focus, metric));
     }
 }
 
@@ -133,7 +143,8 @@ static void favour_counter(struct focus *focus, const struct counter *counter, d
 static void favour_path(struct focus *focus, const struct metric *node)
 {
     const struct metric *child = largest_below(focus, node);
-    if (child && node && focus->nodes[child->index].overall < TELLING * focus->nodes[node->index].overall)
+    if (child && node &&
+        focus->nodes[child->index].overall < TELLING * focus->nodes[node->index].overall)
         child = NULL;
     if (child)
         favour_path(focus, child);
@@ -142,13 +153,14 @@ static void favour_path(struct focus *focus, const struct metric *node)
         favour_counter(focus, counters->pdata[i], child ? PATH_WEIGHT : BOTTLENECK_WEIGHT);
 }
 
-enum kind { KIND_DEEPER, KIND_LEVEL_ONE, KIND_ASKED_FOR, KINDS };
+enum kind { KIND_DEEPER, KIND_BOTTLENECK, KIND_LEVEL_ONE, KIND_ASKED_FOR, KINDS };
 
 static enum kind kind_of(const struct turn *turn)
 {
-    return turn->traits.asked_for   ? KIND_ASKED_FOR
-           : turn->traits.level_one ? KIND_LEVEL_ONE
-                                    : KIND_DEEPER;
+    return turn->traits.asked_for             ? KIND_ASKED_FOR
+           : turn->traits.level_one           ? KIND_LEVEL_ONE
+           : turn->share == BOTTLENECK_WEIGHT ? KIND_BOTTLENECK
+                                              : KIND_DEEPER;
 }
 
 /* A node that is large just now may turn out to be the bottleneck. */
@@ -168,11 +180,17 @@ static void set_shares(struct focus *focus)
     favour_path(focus, NULL);
 
     double sums[KINDS] = {0};
-    const double totals[KINDS] = {1 - LEVEL_ONE_SHARE, LEVEL_ONE_SHARE, 1};
     for (unsigned i = 0; i < turns->len; i++) {
         const struct turn *turn = turns->pdata[i];
         sums[kind_of(turn)] += turn->traits.steady ? 0 : turn->share;
     }
+    const GPtrArray *residents = focus->plan->residents;
+    bool has_metrics =
+        residents->len && ((const struct counter *)residents->pdata[0])->demand.slots;
+    double level_one = has_metrics ? SHARE_BESIDE_METRICS : LEVEL_ONE_SHARE;
+    double part = !sums[KIND_BOTTLENECK] ? 0 : sums[KIND_DEEPER] ? BOTTLENECK_SHARE : 1;
+    const double totals[KINDS] = {(1 - level_one) * (1 - part), (1 - level_one) * part, level_one,
+                                  1};
     for (unsigned i = 0; i < turns->len; i++) {
         struct turn *turn = turns->pdata[i];
         if (turn->share && !turn->traits.steady)

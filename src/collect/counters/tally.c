@@ -123,8 +123,11 @@ static struct correction follow_guide(const struct tally *tally)
         const struct guidance *guide = &tally->guidance[i];
         double slope = guide->covariance[PLAIN] / guide->variance[PLAIN], explained = 1;
         for (int way = 0; way < 2; way++)
-            explained = fmin(explained, slope * (2 * guide->covariance[way] - slope * guide->variance[way]) / tally->changes[way]);
-        if (!(isfinite(slope) && tally->changes[BY_GAP] > 0) || explained < LEAST_EXPLAINED || 1 - explained >= best.unexplained)
+            explained = fmin(explained,
+                             slope * (2 * guide->covariance[way] - slope * guide->variance[way]) /
+                                 tally->changes[way]);
+        if (!(isfinite(slope) && tally->changes[BY_GAP] > 0) || explained < LEAST_EXPLAINED ||
+            1 - explained >= best.unexplained)
             continue;
         double tail = guide->in_gap - tally->gap * guide->last_count / tally->last_time;
         best = (struct correction){slope * (guide->misfilled + tail), 1 - explained};
@@ -145,12 +148,15 @@ struct estimate tally_estimate(const struct tally *tally)
     struct correction correction = follow_guide(tally);
     double count = tally->count + MAX(0, tally->filled + tail + correction.count);
     double skipped = skipped_count(tally, count);
+    /* Not every event shrinks with its node: the error allows for its going on unchanged. */
+    double skipped_spread = count * tally->skipped_time / tally->time / 2;
     double tail_variance = tally->sightings > 1
                                ? gap_variance(tally->gap, tally->last_time, tally->last_spread)
                                : square(tail / 2);
     return (struct estimate){
         .count = count + skipped,
-        .variance = widen(tally, tally->variance + tail_variance) * correction.unexplained + square(skipped / 2),
+        .variance = widen(tally, tally->variance + tail_variance) * correction.unexplained +
+                    square(skipped_spread),
         .counted_fraction = tally->counted_time / whole,
         .skipped_count = skipped,
     };
