@@ -206,7 +206,8 @@ static void publish_function(struct publisher *p, const struct function_tally *f
         counts_add(&rest, &instruction->sum, -1);
     }
     struct values values = values_of(p, &rest, &function->sum, scaling);
-    if (values.of[SLOTS] > 1e-4 * of.whole.of[SLOTS])
+    if (values.of[SLOTS] > 1e-4 * of.whole.of[SLOTS] ||
+        values.of[INSTRUCTIONS] > 1e-4 * of.whole.of[INSTRUCTIONS])
         publish_place(p, &of, parts->threads, profile_place(p->profile, function->function, 0),
                       &values);
     publish_lengths(p, &of);

@@ -282,6 +282,9 @@ struct op op_describe(const struct core *core, const struct instruction *instruc
     }
     if (in->kind == KIND_EMULATED)
         describe_emulated(&op, in);
+    /* A copy between registers shares its source's. */
+    op.takes_register =
+        !op.is_vector && op.results[0] != REGISTER_DISCARD && (op.port != PORT_NONE || op.loads);
     op.slots += in->is.avx.vector_length > core->vector_bits;
     return op;
 }

@@ -33,11 +33,13 @@ enum {
 
 struct op {
     uint64_t key; /* the same for this instruction in every process */
+    uint32_t function;
     uint8_t sources[4], address_sources[2], results[4];
     uint8_t length, slots, port, branch;
     uint8_t latency, divider_cycles, access_bytes;
     bool loads : 1, stores : 1, modifies : 1, is_vector : 1, is_call : 1, is_prefetch : 1;
-    bool is_locked : 1, is_serializing : 1, is_emulated : 1, can_fuse : 1, is_indexed : 1;
+    bool is_locked : 1, is_serializing : 1, is_emulated : 1, can_fuse : 1, is_indexed : 1,
+        takes_register : 1;
 
     uint32_t row;                               /* where the current burst counts it */
     uint8_t last_forwarded_from, same_forwards; /* how often in a row that was the same */

@@ -5,25 +5,26 @@
 enum variant { AS_IS, SHARED_CORE, IDEAL_BRANCHES, IDEAL_MEMORY, IDEAL_FRONTEND, IDEAL_EXECUTION };
 
 enum {
-    QUEUE = 256,     /* at least the longest load or store queue */
+    QUEUE = 256,     /* at least the longest load or store queue, and the spare registers */
     CALENDAR = 4096, /* cycles ahead that issue can be planned */
     SCHEDULED = PORT_NONE,
     ADDRESSES,
     FETCH_QUEUE_CYCLES = 12,
     PREFETCH_LINES = 16,
     SECOND_TLB_CYCLES = 7,
-    CACHED_WALK_CYCLES = 30,
+    LEAST_WALK_CYCLES = 30, /* with the tables in cache, and no hypervisor's beneath them */
     VECTOR_LOAD_CYCLES = 3,
     BANDWIDTH_MISSES = 8, /* with this many in flight, it is their number that limits */
     STEP_SLOTS = 3,
+    COMMITTED_REGISTERS = 32,
     LEAST_COMPARED_STEPS = 40000,
 };
 
 /* The core's figures, in ticks and whole numbers. */
 struct costs {
-    int slot, fetch_scale, window, scheduler, load_queue, store_queue, parallel_misses;
+    int slot, fetch_scale, window, registers, scheduler, load_queue, store_queue, parallel_misses;
     int mispredict, forward, renamed_forward, indexed_load, address_ports, vector_forward,
-        blocked_forward, lock, store_commit, far_walk;
+        blocked_forward, lock, store_commit, near_walk, far_walk;
     int latency[LEVEL_COUNT], line[LEVEL_COUNT];
     uint8_t ports[PORT_NONE];
 };
@@ -36,9 +37,9 @@ struct pipeline {
     int64_t stores_placed; /* when all stores so far have their addresses */
     int64_t ready[MODEL_REGISTERS];
 
-    uint32_t loads, stores, misses;
+    uint32_t loads, stores, misses, results;
     int64_t load_retired[QUEUE], store_data[QUEUE], store_committed[QUEUE], miss_done[QUEUE];
-    int64_t store_retired[QUEUE];
+    int64_t store_retired[QUEUE], result_retired[QUEUE];
     struct blame store_blames[QUEUE];
     uint8_t miss_causes[QUEUE];
 
@@ -53,11 +54,13 @@ static struct costs costs_of(const struct core *core, double share)
 {
     const struct calibration *memory = &core->memory;
     double cycles_per_ns = memory->hertz * 1e-9;
+    double walk_cycles = memory->page_walk_ns * cycles_per_ns;
     /* While the other tenant runs, it has half of each queue and every other cycle. */
     struct costs costs = {
         .slot = ticks(1 / (core->width * share)),
         .fetch_scale = ticks(1 / share),
         .window = core->reorder_buffer * share,
+        .registers = (core->registers - COMMITTED_REGISTERS) * share,
         .scheduler = core->scheduler * share,
         .load_queue = core->load_queue * share,
         .store_queue = core->store_queue * share,
@@ -71,7 +74,8 @@ static struct costs costs_of(const struct core *core, double share)
         .blocked_forward = ticks(core->blocked_forward),
         .lock = ticks(core->lock),
         .store_commit = ticks(1 / core->store_ports),
-        .far_walk = ticks(MAX(CACHED_WALK_CYCLES, memory->page_walk_ns * cycles_per_ns)),
+        .near_walk = ticks(CLAMP(0.6 * walk_cycles, LEAST_WALK_CYCLES, 3 * LEAST_WALK_CYCLES)),
+        .far_walk = ticks(MAX(LEAST_WALK_CYCLES, walk_cycles)),
         .ports = {core->integer_ports, core->shift_ports, core->multiply_ports, core->branch_ports,
                   core->vector_ports, core->vector_add_ports, core->vector_multiply_ports,
                   core->shuffle_ports, core->load_ports, core->vector_load_ports,
@@ -176,7 +180,7 @@ static int64_t fill(struct pipeline *p, struct access access, int64_t start, str
     } else {
         int walk = !access.walks                ? access.misses_first_tlb * ticks(SECOND_TLB_CYCLES)
                    : access.level == LEVEL_DRAM ? costs->far_walk
-                                                : ticks(CACHED_WALK_CYCLES);
+                                                : costs->near_walk;
         if (access.level > LEVEL_L2)
             start = MAX(start, miss_time(p, costs->parallel_misses));
         is_crowded = miss_time(p, BANDWIDTH_MISSES) > start &&
@@ -217,7 +221,7 @@ INLINE int64_t line_ready(struct pipeline *p, struct access access, int64_t star
         return start;
     blame->cause = DTLB_LOAD;
     return start + p->costs.latency[LEVEL_L1] +
-           ticks(access.walks ? CACHED_WALK_CYCLES : SECOND_TLB_CYCLES);
+           (access.walks ? p->costs.near_walk : ticks(SECOND_TLB_CYCLES));
 }
 
 INLINE int64_t load(struct pipeline *p, enum variant variant, const struct step *step,
@@ -239,9 +243,10 @@ INLINE int64_t load(struct pipeline *p, enum variant variant, const struct step 
         blame->cause = STORE_FWD_BLK;
         done = MAX(start, p->store_data[store]) + costs->blocked_forward;
     } else if (is_forwarded) {
-        done = MAX(done, p->store_data[store] + (op->is_vector      ? costs->vector_forward
-                                                 : step->is_renamed ? costs->renamed_forward
-                                                                    : costs->forward));
+        done = MAX(done, p->store_data[store] + (op->is_vector ? costs->vector_forward
+                                                 : step->is_renamed || step->is_blocked
+                                                     ? costs->renamed_forward
+                                                     : costs->forward));
     }
     if (variant == IDEAL_MEMORY)
         return done;
@@ -287,8 +292,10 @@ INLINE int64_t execute(struct pipeline *p, enum variant variant, const struct op
     if (variant == IDEAL_EXECUTION)
         return issue(p, variant, op->port, ready, op->row) + TICKS_PER_CYCLE;
     if (op->divider_cycles) {
+        /* Only its throughput binds: later divisions may go before one that is not ready. */
+        p->divider_free = MAX(p->divider_free, p->line.dispatch);
         ready = MAX(ready, p->divider_free);
-        p->divider_free = ready + op->divider_cycles * TICKS_PER_CYCLE;
+        p->divider_free += op->divider_cycles * TICKS_PER_CYCLE;
     }
     int64_t start = issue(p, variant, op->port, ready, op->row);
     if (op->divider_cycles || op->is_serializing)
@@ -307,6 +314,8 @@ INLINE void dispatch(struct pipeline *p, enum variant variant, const struct step
     int64_t room = line->retired[(line->dispatched - costs->window) % WINDOW];
     if (step->load.happens)
         room = MAX(room, p->load_retired[(p->loads - costs->load_queue) % QUEUE]);
+    if (step->op->takes_register)
+        room = MAX(room, p->result_retired[(p->results - costs->registers) % QUEUE]);
     wait_for_backend(p, variant, room, own);
     if (step->store.happens) {
         uint32_t slot = (p->stores - costs->store_queue) % QUEUE;
@@ -332,16 +341,24 @@ INLINE void dispatch(struct pipeline *p, enum variant variant, const struct step
     line->dispatch += late;
 }
 
-/* Until the branch resolves, the wrong path fills the window. Any longer wait is the back end's. */
-INLINE void recover(struct pipeline *p, enum variant variant, const struct op *op, int64_t resolved)
+/* Until the branch resolves, the wrong path fills the window. Any longer wait is the back end's.
+ * The timer finds the refill in the code that comes next, and a function's causes must fit its
+ * time, so after a call or return the refill goes there. */
+INLINE void recover(struct pipeline *p, enum variant variant, const struct op *op,
+                    const struct op *next, int64_t resolved)
 {
     struct blame blame = {op->row, op->branch == BRANCH_CONDITIONAL ? CONDITIONAL_MISPREDICTS
                                    : op->branch == BRANCH_RETURN    ? RETURN_MISPREDICTS
                                                                     : INDIRECT_MISPREDICTS};
     wait_for_backend(p, variant, resolved - p->costs.window * p->costs.slot, blame);
     int64_t restart = MAX(resolved, p->line.dispatch) + p->costs.mispredict;
-    if (variant == AS_IS)
+    if (variant == AS_IS) {
         timeline_charge(&p->line, STALL_BAD_SPECULATION, blame, restart - p->line.dispatch);
+        double refill =
+            next->function != op->function ? (double)p->costs.mispredict / TICKS_PER_CYCLE : 0;
+        p->line.rows[op->row].of[blame.cause] -= refill;
+        p->line.rows[next->row].of[blame.cause] += refill;
+    }
     p->fetch = p->line.dispatch = restart;
 }
 
@@ -353,7 +370,8 @@ INLINE int64_t latest(const struct pipeline *p, int64_t time, const uint8_t *reg
     return time;
 }
 
-INLINE void run_step(struct pipeline *p, enum variant variant, const struct step *step)
+INLINE void run_step(struct pipeline *p, enum variant variant, const struct step *step,
+                     const struct op *next)
 {
     const struct op *op = step->op;
     struct timeline *line = &p->line;
@@ -365,9 +383,10 @@ INLINE void run_step(struct pipeline *p, enum variant variant, const struct step
     struct blame blame = {op->row, DEPENDENCY_CHAIN};
     if (step->load.happens) {
         struct blame loading = blame;
+        bool is_fenced = op->is_locked && variant != IDEAL_MEMORY;
         int64_t data =
-            load(p, variant, step, op->is_locked ? MAX(address, p->commit) : address, &loading);
-        if (op->is_locked) {
+            load(p, variant, step, is_fenced ? MAX(address, p->commit) : address, &loading);
+        if (is_fenced) {
             data += MAX(0, p->costs.lock - p->costs.latency[LEVEL_L1]);
             loading.cause = loading.cause == L1_LATENCY_DEPENDENCY ? LOCK_LATENCY : loading.cause;
         }
@@ -383,6 +402,8 @@ INLINE void run_step(struct pipeline *p, enum variant variant, const struct step
     int width = (step->is_continued ? STEP_SLOTS : op->slots) * p->costs.slot;
     int64_t before = p->retire;
     p->retire = MAX(before + width, done);
+    p->result_retired[p->results % QUEUE] = p->retire;
+    p->results += op->takes_register;
     if (step->load.happens)
         p->load_retired[p->loads++ % QUEUE] = p->retire;
     if (step->store.happens) {
@@ -403,14 +424,14 @@ INLINE void run_step(struct pipeline *p, enum variant variant, const struct step
         counts[op->slots > 2 ? HEAVY_OPERATIONS : LIGHT_OPERATIONS] +=
             (double)width / TICKS_PER_CYCLE;
     if (step->is_mispredicted && variant != IDEAL_BRANCHES)
-        recover(p, variant, op, done);
+        recover(p, variant, op, next, done);
 }
 
 INLINE void run_pass(struct pipeline *p, enum variant variant, const struct step *steps,
                      size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        run_step(p, variant, &steps[i]);
+        run_step(p, variant, &steps[i], steps[MIN(i + 1, count - 1)].op);
     wait_for_backend(p, variant, p->retire,
                      (struct blame){steps[count - 1].op->row, DEPENDENCY_CHAIN});
 }

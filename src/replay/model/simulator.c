@@ -92,6 +92,7 @@ static void learn_block(struct simulator *simulator, const struct burst_result *
          at += previous.length) {
         previous = op_describe(simulator->core, &instruction, at ? &previous : NULL);
         previous.key = site.key + at;
+        previous.function = site.function;
         g_array_append_val(simulator->ops, previous);
         block->words += instruction_trace_words(&instruction);
         block->ops++;
