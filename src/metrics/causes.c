@@ -173,6 +173,11 @@ static void report_shared_lines(struct analysis *analysis)
     }
 }
 
+static double finding_worth(const struct finding *finding)
+{
+    return isnan(finding->gain_seconds) ? finding->seconds : finding->gain_seconds;
+}
+
 /* Time outside the tree competes with the causes in it, by its seconds. */
 static void report_outside(struct analysis *analysis, const char *id, double seconds,
                            const char *cost, unsigned first)
@@ -182,8 +187,7 @@ static void report_outside(struct analysis *analysis, const char *id, double sec
         seconds;
     GPtrArray *findings = analysis->findings;
     unsigned position = first;
-    while (position + 1 < findings->len &&
-           ((struct finding *)findings->pdata[position])->seconds > seconds)
+    while (position + 1 < findings->len && finding_worth(findings->pdata[position]) > seconds)
         position++;
     g_ptr_array_insert(findings, (int)position,
                        g_ptr_array_steal_index(findings, findings->len - 1));
@@ -246,7 +250,9 @@ void causes_find(struct analysis *analysis)
     bool sizeable = has_sizeable_stall(causes);
     for (unsigned i = 0; i < MIN(causes->len, MAX_CAUSES); i++) {
         const struct cause *cause = &g_array_index(causes, struct cause, i);
-        if (!sizeable || standing_of(cause->metric) != STANDING_NO_REMEDY)
+        enum standing standing = standing_of(cause->metric);
+        if (!sizeable || standing == STANDING_STALL ||
+            (standing == STANDING_WORK && cause->share >= 2 * SIZEABLE))
             report_cause(analysis, cause);
     }
     report_shared_lines(analysis);

@@ -62,9 +62,16 @@ static void write_more(const struct report *report, const char *terms, const str
     const struct terminal *terminal = &report->view.terminal;
     g_autofree char *name = function ? report_shell_word(function->name) : NULL;
     g_autofree char *line = name ? terminal_clean(name) : NULL;
-    text_paragraph(out, terminal, STYLE_DIM, "More: ",
-                   line ? "whystall explain %s · whystall annotate %s" : "whystall explain %s",
-                   terms, line);
+    g_autoptr(GString) text = g_string_new("whystall explain ");
+    g_string_append(text, terms);
+    if (line) {
+        g_autofree char *command = g_strconcat("whystall annotate ", line, NULL);
+        bool fits = terminal_columns("More:  · ") + terminal_columns(text->str) +
+                        terminal_columns(command) <=
+                    terminal->width;
+        g_string_append_printf(text, "%s%s", fits ? " · " : "\n", command);
+    }
+    text_paragraph(out, terminal, STYLE_DIM, "More: ", "%s", text->str);
 }
 
 void text_advice(const struct report *report, GString *out)

@@ -88,6 +88,12 @@ static void add_columns(struct layout *layout)
     grid_column(layout->grid, "", GRID_ELASTIC | GRID_OPTIONAL);
 }
 
+static bool is_named_kernel_code(const struct layout *layout, const struct row *row)
+{
+    return row->by == BY_FUNCTION && *row->name != '[' &&
+           PROFILE_FUNCTION(layout->report->rows_analysis->profile, row->key)->kernel;
+}
+
 /* What tells a row from another of the same name. */
 static const char *whereabouts(const struct layout *layout, const struct row *row)
 {
@@ -98,7 +104,8 @@ static const char *whereabouts(const struct layout *layout, const struct row *ro
     if (report->view.by == BY_LINE)
         return row->file ? row->name : "no line information";
     const char *module = report_base_name(row->module);
-    bool in_name = module && row->name[0] == '[' && strstr(row->name, module);
+    bool in_name = is_named_kernel_code(layout, row) || strstr(row->name, "+0x") ||
+                   (module && row->name[0] == '[' && strstr(row->name, module));
     return report->view.by == BY_FUNCTION && layout->several_modules && !in_name ? module : NULL;
 }
 
@@ -109,7 +116,7 @@ static void add_row(struct layout *layout, const struct row *row)
     enum grouping by = layout->report->view.by;
     grid_row(grid, STYLE_PLAIN);
     g_autofree char *label = report_label(row);
-    grid_text(grid, label);
+    grid_format(grid, is_named_kernel_code(layout, row) ? "%s (kernel)" : "%s", label);
     grid_text(grid, figure_seconds(row->seconds, layout->whole).text);
     grid_text(grid, figure_percent(row->weight, 1).text);
     grid_text(grid, figure_seconds(run ? run->wall_seconds : NAN, layout->whole).text);

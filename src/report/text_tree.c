@@ -10,7 +10,7 @@
 #define SHARE_THAT_OPENS 0.10
 #define SHARE_THAT_SHOWS 0.03
 #define REST_THAT_SHOWS 0.0045
-#define NEARLY_ALL 0.95
+#define NEARLY_ALL 0.9
 #define SHARE_THAT_ROUNDS_UP 0.0005
 
 enum {

@@ -88,6 +88,16 @@ TEST(advice_is_ranked_by_gain_and_not_by_share)
     assert_string_equal(finding_at(0)->function->name, "small");
 }
 
+TEST(kernel_time_takes_its_rank_among_the_gains)
+{
+    add_function("chase", (struct costs){.done = 1, .dram = 1, .saved = 1.5});
+    small_add(run.profile, "fault", 1, "cpu-clock", 1.2e9);
+    PROFILE_FUNCTION(run.profile, run.profile->functions->len - 1)->kernel = true;
+    analyse();
+    assert_string_equal(finding_at(0)->id, "dram_bound");
+    assert_non_null(small_finding(run.analysis, "kernel_seconds"));
+}
+
 TEST(a_busy_program_is_told_that_stalls_are_not_its_cost)
 {
     add_function("sum", (struct costs){.done = 1.9, .dram = 0.1});
@@ -221,6 +231,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_answer_names_the_cause_its_cost_and_its_line, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(advice_is_ranked_by_gain_and_not_by_share, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(kernel_time_takes_its_rank_among_the_gains, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_busy_program_is_told_that_stalls_are_not_its_cost, set_up,
                                         tear_down),
