@@ -21,7 +21,7 @@ _whystall_value() {
         _whystall_offer <<<"${BASH_REMATCH[0]//|/$'\n'}"
     elif [[ $2 == *=MODEL* ]]; then
         # The error for an unknown model lists the known ones.
-        _whystall_offer < <("$program" explain ipc "$1" '?' 2>&1 | sed 's/.* are //; s/, /\n/g')
+        _whystall_offer < <("$program" explain ipc "$1" '?' 2>&1 | sed 's/.* are //; s/\. .*//; s/, /\n/g')
     elif [[ $2 =~ =(FILE|DIR|PATH) ]]; then
         _whystall_files
     fi

@@ -89,6 +89,7 @@ class Installed(harness.Case):
             "run --engine r": {"replay"},
             "run --call-graph=d": {"dwarf"},
             "plan --smt o": {"on", "off"},
+            "report --gpu G72": {"G72", "G720", "G725"},
             "plan --cpu sapph": {"sapphirerapids"},
             "explain mem_lat": {"mem_latency"},
             "explain --cpu zen4 mem_lat": {"mem_latency"},

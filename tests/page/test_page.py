@@ -210,6 +210,17 @@ class Page(harness.Case):
         self.assertEqual(self.browser.texts("#causes .tree th")[0], "Cause (reported)")
         self.assertEqual((self.tree()["Memory"], self.tree()["Cause unknown"]), ("0.50", "1.50"))
 
+    def test_a_mali_capture_has_its_limits_units_and_timeline(self):
+        capture = harness.SOURCE / "tests/gpu/captures/streamline.csv"
+        self.show("report", capture)
+        metrics = self.json("report", capture)["metrics"]
+        self.assertAlmostEqual(float(self.tree()["Texture"]), metrics["gpu_texture"]["seconds"], 3)
+        self.assertIn("Texture unit busy", self.browser.evaluate("document.body.innerText"))
+        hues = self.browser.each("#timeline path.area[d^=M]", "area => area.classList[1]")
+        self.assertGreater(len(hues), 2)
+        self.assertEqual(len(set(hues)), len(hues))
+        self.assert_sound()
+
     def test_ranks_show_their_balance(self):
         ranks = [self.profile([Function("solve", memory=seconds)], f"{rank}.stall",
                               facts={"rank": rank}) for rank, seconds in enumerate([1, 1, 4])]

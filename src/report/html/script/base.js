@@ -62,6 +62,10 @@ function section(id, title, hint, ...children) {
   return having(make("section", "", head, ...children), { id });
 }
 
+/** @param {string} title @param {boolean} open @param {...Child} children */
+const folded = (title, open, ...children) =>
+  Object.assign(make("details", "", make("summary", "", title), ...children), { open });
+
 /**
  * Redraws a part of the page, and keeps the focus on the element with the same data-key.
  * @param {HTMLElement} parent

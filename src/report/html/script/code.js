@@ -89,10 +89,8 @@ function listingView(data, row, listing) {
  * @param {Report} report @param {Row} row @param {boolean} open */
 function rowTree(report, row, open) {
   const tree = new Tree(report.data, row, () => {});
-  const folded = make("details", "", make("summary", "", "Its causes and metrics"),
+  return !tree.isEmpty && folded("Its causes and metrics", open,
     make("div", "columns", tree.table, otherMetrics(report, row, (metric) => report.showMetric(metric))));
-  folded.open = open;
-  return !tree.isEmpty && folded;
 }
 
 class CodeView {

@@ -46,13 +46,9 @@ const factsTable = ({ source }) => plainTable([
 
 /** @param {ReportData} data @param {boolean} open whether the events are all that there is to see */
 function countsView({ summary, notes }, open) {
-  /** @param {string} title @param {number} count @param {(summary: Summary) => Node} table */
-  const folded = (title, count, table, unfolded = false) => count > 0 && Object.assign(
-    make("details", "", make("summary", "", title, make("span", "dim", ` ${count}`)), table(summary)),
-    { open: unfolded });
   return section("counts", notes.length ? "Notes and counts" : "Counts", "What the figures above rest on.",
     ...notes.map((note) => make("p", "note", note)),
-    folded("Stall episodes", Object.keys(summary.episodes).length, episodesTable),
-    folded("Events", summary.events.length, eventsTable, open),
-    folded("Facts of the run", Object.keys(summary.source.facts).length, factsTable));
+    Object.keys(summary.episodes).length > 0 && folded("Stall episodes", false, episodesTable(summary)),
+    summary.events.length > 0 && folded("Events", open, eventsTable(summary)),
+    Object.keys(summary.source.facts).length > 0 && folded("Facts of the run", false, factsTable(summary)));
 }

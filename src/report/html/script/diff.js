@@ -75,7 +75,7 @@ function diffPage({ headline, sides, caveats, times, metrics, functions }) {
     section("causes", "Causes", "The pale band is the noise. A bar that stays inside it means nothing.",
       table("Time", times.filter((each) => shows(largest(each.seconds), whole))),
       table("Cause", main.length ? main : metrics),
-      main.length > 0 && make("details", "", make("summary", "", "Every metric"), table("Metric", metrics)),
+      main.length > 0 && folded("Every metric", false, table("Metric", metrics)),
       sides.every((side) => side.repeats < 2) && make("p", "note", "Single runs cannot show their own noise, " +
         "so only large changes count. To see smaller ones, profile each with whystall run -r 5.")),
     functions.length > 0 && section("code", "Code", "The largest change first.",

@@ -16,7 +16,7 @@ function formulaStep(metric, step) {
 function formulaBox(metric) {
   const [first, ...terms] = (metric.explanation.steps || []).map((step) => formulaStep(metric, step));
   if (!first) return null;
-  const rest = terms.length > 3 && make("details", "", make("summary", "", `${terms.length} terms`), ...terms);
+  const rest = terms.length > 3 && folded(`${terms.length} terms`, false, ...terms);
   return make("div", "formula", first, ...rest ? [rest] : terms);
 }
 
@@ -44,7 +44,7 @@ function metricCard(report, metric) {
     make("h3", "", metric.role === "node" && swatch(metric.hue), fullTitle(metric), make("code", "dim", metric.id)),
     said("", opening), said("In this run", about.in_run), formulaBox(metric), said("", about.not_in_model),
     worstFunctions(report, metric), said("What to try", about.try),
-    more.length > 0 && make("details", "", make("summary", "", "More on what it counts"), ...more),
+    more.length > 0 && folded("More on what it counts", false, ...more),
   ];
 }
 

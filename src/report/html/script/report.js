@@ -65,7 +65,7 @@ class Report {
     if (tree.isEmpty && !others) return null;
     const results = data.total.results || [];
     this.explain(tree.isEmpty ? results.findIndex(Boolean) : tree.selected);
-    const besides = tree.isEmpty ? others : others && make("details", "", make("summary", "", "Other metrics"), others);
+    const besides = tree.isEmpty ? others : others && folded("Other metrics", !this.code, others);
     return section("causes", tree.isEmpty ? "Metrics" : "Causes",
       tree.isEmpty ? "Choose one for its formula." : "Choose a block to open the level below it.",
       !tree.isEmpty && tree.picture, make("div", "columns", make("div", "", tree.table, besides), this.card));
@@ -83,8 +83,8 @@ class Report {
     const items = this.data.findings.filter((finding) => !finding.warning).map((finding) => this.advice(finding));
     const rest = items.splice(FIRST_FINDINGS);
     return items.length > 0 && section("advice", "What to try", "The most important first.",
-      fill(make("ol", "advice"), items), rest.length > 0 &&
-        make("details", "", make("summary", "", `${rest.length} more`), fill(make("ol", "advice"), rest)));
+      fill(make("ol", "advice"), items),
+      rest.length > 0 && folded(`${rest.length} more`, false, fill(make("ol", "advice"), rest)));
   }
 
   parts() {
@@ -94,7 +94,7 @@ class Report {
       this.hero(), this.causesView(), this.adviceView(), balance && balanceView(balance),
       this.code && this.code.element, data.flame.length > 1 && new FlameView(this).element,
       data.intervals.length > 1 && new TimelineView(this).element, memory && placementView(memory),
-      countsView(data, !this.code),
+      countsView(data, !this.code && this.tree.isEmpty),
     ];
   }
 }
