@@ -243,7 +243,7 @@ TEST(a_confined_process_can_open_and_signal_nothing)
 
 int main(void)
 {
-    G_GNUC_UNUSED sandbox = sandbox_create(NULL);
+    sandbox = sandbox_create(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chase_costs_the_latency_of_the_level_that_holds_it),
         cmocka_unit_test(independent_misses_are_bound_by_bandwidth),
