@@ -46,7 +46,7 @@ def largest_leaf(report: Report) -> str:
     nodes = {name: node for name, node in report["functions"][0]["metrics"].items()
              if node.get("seconds")}
     parents = {report["metrics"][name].get("parent") for name in nodes}
-    return str(max(nodes.keys() - parents, key=lambda name: nodes[name]["seconds"]))
+    return str(max(nodes.keys() - parents, key=lambda name: float(nodes[name]["seconds"])))
 
 
 def try_example(name: str) -> list[object]:

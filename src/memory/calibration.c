@@ -97,6 +97,16 @@ static double line_ns(const struct buffer *buffer, size_t bytes, size_t trials)
     return trials_median_ns(stream_trial, &stream, trials) * LINE_BYTES / STREAM_TRIAL_BYTES;
 }
 
+/** Under a hypervisor a walk has two sets of tables to read, and costs several times as much. */
+static double cached_walk_ns(const struct buffer *buffer, const struct calibration *known)
+{
+    size_t bytes = MIN(buffer->bytes, 48 * MIB);
+    struct chain sparse = chain_build(buffer->data, bytes, 1, CHAIN_SPARSE);
+    chain_settle(&sparse, SETTLE_SECONDS);
+    double walking = chain_time(&sparse);
+    return fmax(walking - latency_ns(buffer, bytes / SPARSE_SPACING), known->latency_ns[LEVEL_L2]);
+}
+
 static void measure_dram(const struct buffer *buffer, struct calibration *calibration)
 {
     struct dram_latency dram = chase_dram(buffer->data, buffer->bytes, 3);
@@ -132,6 +142,7 @@ static void measure(const struct buffer *buffer, struct calibration *calibration
         calibration->line_ns[level] = line_ns(buffer, inside[level], 4 * STREAM_TRIALS);
     }
     calibration->hertz = probe_hertz(2000);
+    calibration->cached_walk_ns = cached_walk_ns(buffer, calibration);
     measure_dram(buffer, calibration);
     calibration->bytes[LEVEL_L1] = l1;
     calibration->bytes[LEVEL_L2] = l2;
@@ -157,6 +168,7 @@ static const struct field {
     {"bytes", offsetof(struct calibration, bytes), LEVEL_DRAM, 8 * KIB, BUFFER_BYTES},
     {"latency_ns", offsetof(struct calibration, latency_ns), LEVEL_COUNT, 0.1, 1e4},
     {"line_ns", offsetof(struct calibration, line_ns), LEVEL_COUNT, 0.01, 1e4},
+    {"cached_walk_ns", offsetof(struct calibration, cached_walk_ns), 1, 0.1, 1e4},
     {"page_walk_ns", offsetof(struct calibration, page_walk_ns), 1, 0.1, 1e4},
     {"parallel_misses", offsetof(struct calibration, parallel_misses), 1, 1, 1e3},
 };

@@ -12,6 +12,7 @@ struct calibration {
     double latency_ns[LEVEL_COUNT]; /* of a dependent load, without TLB misses */
     double line_ns[LEVEL_COUNT];    /* per 64-byte line, when one core reads a stream */
     double page_walk_ns;            /* what 4 KB pages add to a random load over a few hundred MB */
+    double cached_walk_ns;          /* what they add to a load that hits a cache */
     double parallel_misses;         /* random DRAM loads that one core overlaps */
 };
 

@@ -57,17 +57,25 @@ static struct order order_start(size_t lines, bool page_local)
     return (struct order){lines, (lines + window - 1) / window, 0, g_bit_storage(window - 1)};
 }
 
+/* Sparse lines lie at all offsets in their pages, or they would crowd a few cache sets. */
+static void *next_line(char *data, struct order *order, size_t spacing)
+{
+    size_t number = order_next(order);
+    return data + (number * spacing + number / SPARSE_SPACING % spacing) * LINE_BYTES;
+}
+
 struct chain chain_build(char *data, size_t bytes, unsigned walkers, unsigned flags)
 {
-    struct order order = order_start(bytes / LINE_BYTES, flags & CHAIN_PAGE_LOCAL);
+    size_t spacing = flags & CHAIN_SPARSE ? SPARSE_SPACING : 1;
+    struct order order = order_start(bytes / LINE_BYTES / spacing, flags & CHAIN_PAGE_LOCAL);
     size_t lines = flags & CHAIN_COLD ? MIN(order.lines, COLD_LINES) : order.lines;
     struct chain chain = {.walkers = walkers, .lines = lines, .flags = flags};
-    void **line = (void **)(data + order_next(&order) * LINE_BYTES);
+    void **line = next_line(data, &order, spacing);
     unsigned placed = 0;
     for (size_t i = 0; i < lines; i++) {
         if (placed < walkers && i == placed * (lines / walkers))
             chain.heads[placed++] = line;
-        void *next = i + 1 < lines ? data + order_next(&order) * LINE_BYTES : chain.heads[0];
+        void *next = i + 1 < lines ? next_line(data, &order, spacing) : chain.heads[0];
         *line = next;
         if (flags & CHAIN_COLD)
             cache_evict(line, LINE_BYTES);

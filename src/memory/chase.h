@@ -4,7 +4,7 @@
 
 #include "memory/buffer.h"
 
-enum { CHAIN_MAX_WALKERS = 64 };
+enum { CHAIN_MAX_WALKERS = 64, SPARSE_SPACING = 4096 / LINE_BYTES };
 
 enum chain_flags {
     /* Visit several lines of each page close together, so that few loads miss the TLB. */
@@ -12,6 +12,8 @@ enum chain_flags {
     /* Link only enough lines for one measurement, and evict them: every load then goes to DRAM,
      * however large the caches are. */
     CHAIN_COLD = 2,
+    /* Link one line of each small page, so that the caches hold what the TLB cannot. */
+    CHAIN_SPARSE = 4,
 };
 
 /** The share of a random order's TLB misses that CHAIN_PAGE_LOCAL still has. */

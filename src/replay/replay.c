@@ -15,6 +15,8 @@
 
 enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000 };
 
+/* Not every core runs nops at its full width, but all reach this share of it when alone. */
+#define LEAST_QUIET_WIDTH 0.78
 /* A measured rate below this share of the model's is checked. */
 #define SUSPECT_PACE 0.6
 /* The target must also have run for this share of a gap, or one that idles or has to queue for a
@@ -37,12 +39,12 @@ struct replay {
     unsigned run_on_wait, run_on_patience; /* in bursts */
     struct huge_pages huge_pages;
     struct tally tally;
-    double cpu_ns;       /* that the target had used at the last burst */
-    int64_t gap_ns;      /* from it to the next */
-    int64_t own_ns;      /* of work on this burst beside the target */
-    double widest;       /* that the core has been seen to be */
-    GHashTable *refused; /* processes */
-    GError *obstacle;    /* the first */
+    double cpu_ns;            /* that the target had used at the last burst */
+    int64_t gap_ns;           /* from it to the next */
+    int64_t own_ns;           /* of work on this burst beside the target */
+    double own_width, widest; /* of this machine's core: on paper, and as it has been seen */
+    GHashTable *refused;      /* processes */
+    GError *obstacle;         /* the first */
 };
 
 bool replay_check(GError **error)
@@ -63,7 +65,8 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
     g_autofree char *own = core_name_for(host_cpu().identity);
     if (!replay_check(error) || !core_load(own, &replay->core, error))
         return NULL;
-    replay->widest = replay->core.nop_width;
+    replay->own_width = replay->core.width;
+    replay->widest = LEAST_QUIET_WIDTH * replay->own_width;
     if ((options->core && !core_load(options->core, &replay->core, error)) ||
         !(replay->sandbox = sandbox_create(error)))
         return NULL;
@@ -126,8 +129,9 @@ static double cpu_ns_since_last_burst(const struct replay *replay)
     return ns - replay->cpu_ns;
 }
 
-static double core_share(const struct replay *replay, const struct burst_result *result)
+static double core_share(struct replay *replay, const struct burst_result *result)
 {
+    replay->widest = CLAMP(result->nops_per_cycle, replay->widest, replay->own_width);
     double share = result->nops_per_cycle / replay->widest;
     return share > 0.9 ? 1 : MAX(share, 0.5);
 }

@@ -14,6 +14,7 @@ static const struct calibration machine = {
     .latency_ns = {4, 14, 50, 400},
     .line_ns = {0.5, 1, 2, 8},
     .page_walk_ns = 60,
+    .cached_walk_ns = 30,
     .parallel_misses = 16,
 };
 

@@ -6,7 +6,7 @@
 
 // clang-format off
 #define CORE_PARAMETERS(X) \
-    X(width) X(nop_width) X(reorder_buffer) X(registers) X(scheduler) X(load_queue) X(store_queue) \
+    X(width) X(reorder_buffer) X(registers) X(scheduler) X(load_queue) X(store_queue) \
     X(decode_width) X(op_cache_width) X(op_cache) X(instruction_cache_bytes) X(instruction_tlb) \
     X(branch_targets) X(mispredict) X(taken_branch) X(call) X(indirect_branch) X(first_tlb) \
     X(second_tlb) X(integer_ports) X(shift_ports) X(multiply_ports) X(branch_ports) \

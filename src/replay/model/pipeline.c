@@ -12,7 +12,6 @@ enum {
     FETCH_QUEUE_CYCLES = 12,
     PREFETCH_LINES = 16,
     SECOND_TLB_CYCLES = 7,
-    LEAST_WALK_CYCLES = 30, /* with the tables in cache, and no hypervisor's beneath them */
     VECTOR_LOAD_CYCLES = 3,
     BANDWIDTH_MISSES = 8, /* with this many in flight, it is their number that limits */
     STEP_SLOTS = 3,
@@ -54,7 +53,6 @@ static struct costs costs_of(const struct core *core, double share)
 {
     const struct calibration *memory = &core->memory;
     double cycles_per_ns = memory->hertz * 1e-9;
-    double walk_cycles = memory->page_walk_ns * cycles_per_ns;
     /* While the other tenant runs, it has half of each queue and every other cycle. */
     struct costs costs = {
         .slot = ticks(1 / (core->width * share)),
@@ -74,8 +72,8 @@ static struct costs costs_of(const struct core *core, double share)
         .blocked_forward = ticks(core->blocked_forward),
         .lock = ticks(core->lock),
         .store_commit = ticks(1 / core->store_ports),
-        .near_walk = ticks(CLAMP(0.6 * walk_cycles, LEAST_WALK_CYCLES, 3 * LEAST_WALK_CYCLES)),
-        .far_walk = ticks(MAX(LEAST_WALK_CYCLES, walk_cycles)),
+        .near_walk = ticks(memory->cached_walk_ns * cycles_per_ns),
+        .far_walk = ticks(MAX(memory->cached_walk_ns, memory->page_walk_ns) * cycles_per_ns),
         .ports = {core->integer_ports, core->shift_ports, core->multiply_ports, core->branch_ports,
                   core->vector_ports, core->vector_add_ports, core->vector_multiply_ports,
                   core->shuffle_ports, core->load_ports, core->vector_load_ports,
