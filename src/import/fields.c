@@ -44,6 +44,21 @@ static void split_plain(struct fields *fields, const char *line, size_t length, 
     }
 }
 
+/* Takes the quotes off fields that split_plain() has made. False if one needs the parser. */
+static bool unquote_plain(struct fields *fields)
+{
+    for (unsigned i = 0; i < fields->count; i++) {
+        char *start = fields->at[i], *quote = strchr(start + (*start == '"'), '"');
+        if (*start != '"' ? quote != NULL : !quote || quote[1])
+            return false;
+        if (quote) {
+            *quote = '\0';
+            fields->at[i]++;
+        }
+    }
+    return true;
+}
+
 void fields_split(struct fields *fields, const char *line, char separator)
 {
     size_t length = strlen(line);
@@ -55,10 +70,10 @@ void fields_split(struct fields *fields, const char *line, char separator)
         fields->at = g_renew(char *, fields->at, fields->capacity);
     }
     fields->count = 0;
-    if (!memchr(line, '"', length)) {
-        split_plain(fields, line, length, separator);
+    split_plain(fields, line, length, separator);
+    if (!memchr(line, '"', length) || unquote_plain(fields))
         return;
-    }
+    fields->count = 0;
     fields->free = fields->storage;
     csv_set_delim(&fields->parser, separator);
     csv_set_space_func(&fields->parser, separator == '\t' ? is_space : NULL);

@@ -22,10 +22,9 @@ struct mali_capture_private {
     GArray *unordered;   /* of struct value, on the second pass; otherwise NULL */
     bool out_of_order, too_many, unit_guessed;
 
-    GArray *open;     /* of struct value: the sample that waits for the next one's time */
-    bool *in_open;    /* by column */
-    bool exact_times; /* some sample had several values with one time */
-    double length;    /* of the open sample, if it was stated */
+    GArray *open;  /* of struct value: the sample that waits for the next one's time */
+    bool *in_open; /* by column */
+    double length; /* of the open sample, if it was stated */
     double origin, previous_time, step, end;
 };
 
@@ -130,19 +129,17 @@ static void close_sample(struct mali_capture *capture, double next_time)
     private->open->len = 0;
 }
 
-/* Some tools stamp each counter as they read it. A new time then starts a sample only with a
- * counter that the open one has already. */
+/* Some tools stamp each counter, or block of counters, as they read it. So a new time starts a
+ * sample only with a counter that the open one has already, or after nearly the usual step. */
 static void add_in_order(struct mali_capture *capture, struct value value)
 {
     struct mali_capture_private *private = capture->private;
-    if (private->open->len) {
-        const struct value *first = (const struct value *)private->open->data;
-        if (value.time == first->time)
-        private->exact_times = true;
-        else if (value.time < first->time) private->out_of_order = true;
-        else if (!isnan(value.time) && (private->exact_times || private->in_open[value.column]))
-            close_sample(capture, value.time);
-    }
+    double gap =
+        private->open->len ? value.time - g_array_index(private->open, struct value, 0).time : 0;
+    if (gap < 0)
+    private->out_of_order = true;
+    else if (gap > 0 && (private->in_open[value.column] || gap > 0.9 * private->step))
+        close_sample(capture, value.time);
     private->in_open[value.column] = true;
     g_array_append_val(private->open, value);
 }

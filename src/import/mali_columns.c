@@ -9,10 +9,6 @@
 
 enum { PRODUCT_SEARCH_LIMIT = 1 << 20, NAMES_IN_NOTE = 4 };
 
-/* Of models that fit a capture equally well, the first is taken. */
-static const char *const candidates[] = {"g710", "g78", "g77", "g715", "g720",
-                                         "g725", "g1",  "g76", "g51",  "g71"};
-
 struct store {
     const struct input *input;
     const GArray *columns;
@@ -52,15 +48,15 @@ static const char *guess_model(const struct store *store)
     const char *best = NULL;
     double best_fit = -1;
     g_autoptr(GString) equals = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
-        g_autoptr(model) model = model_load(candidates[i], NULL);
+    for (unsigned i = 0; mali_candidate(i); i++) {
+        const struct model *model = mali_candidate(i);
         double fit = fit_of(store, model);
         if (fit > best_fit) {
-            best = candidates[i];
+            best = model->name;
             best_fit = fit;
             g_string_truncate(equals, 0);
         } else if (fit == best_fit) {
-            g_string_append_printf(equals, "%sG%s", equals->len ? ", " : "", candidates[i] + 1);
+            g_string_append_printf(equals, "%sG%s", equals->len ? ", " : "", model->name + 1);
         }
     }
     profile_set_number(store->profile, "model_assumed", 1);
@@ -136,6 +132,20 @@ static char *list_names(const GPtrArray *names)
     return g_string_free(list, false);
 }
 
+/* Each of the model's events is read from the first column that has it. */
+static void note_rival(const struct store *store, unsigned column, const struct model_event *event,
+                       unsigned *firsts)
+{
+    unsigned *first = &firsts[event->index];
+    if (!*first)
+        *first = column + 1;
+    else if (series_total(store->series, column).sum != series_total(store->series, *first - 1).sum)
+        profile_note(store->profile, "counter_twice",
+                     "\"%s\" and \"%s\" are both %s, but differ. Only the first is used; give them "
+                     "one name, or remove one.",
+                     name_at(store, *first - 1), name_at(store, column), event->name);
+}
+
 bool mali_columns_store(const struct input *input, const GArray *columns,
                         const struct series *series, bool percent_signs, struct profile *profile,
                         GError **error)
@@ -146,12 +156,15 @@ bool mali_columns_store(const struct input *input, const GArray *columns,
         return false;
     double scale = share_scale(&store, model, percent_signs);
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+    g_autofree unsigned *firsts = g_new0(unsigned, model->events->len);
     unsigned known = 0;
     for (unsigned i = 0; i < columns->len; i++) {
         if (!has_values(&store, i))
             continue;
         struct gpu_named named = gpu_find_name(model, name_at(&store, i));
         store_column(&store, i, named, scale);
+        if (named.event)
+            note_rival(&store, i, named.event, firsts);
         if (named.event || named.metric)
             known++;
         else

@@ -18,3 +18,7 @@ bool mali_columns_store(const struct input *input, const GArray *columns,
 
 /** The fact that the busiest samples of the counter @name give, or NULL. */
 const char *mali_names_pace(const struct mali_names *names, const char *name);
+
+/** The built-in models, the likeliest first, and then NULL. Each is loaded once and kept for good.
+ */
+const struct model *mali_candidate(unsigned index);

@@ -85,7 +85,12 @@ static bool parse_time(struct table *table, double *time_ret)
 {
     if (parse_number(table, cell_at(table, table->time), NUMBER_UNGROUPED, time_ret))
         return true;
-    if (!parse_clock(cell_at(table, table->time), time_ret))
+    struct number number;
+    const char *unit = number_scan(cell_at(table, table->time), false, &number);
+    double scale = unit ? mali_layout_unit(word_skip_blanks(unit)) : 0;
+    if (scale > 0)
+        *time_ret = number.value * scale;
+    else if (!parse_clock(cell_at(table, table->time), time_ret))
         return false;
     table->capture->time_scale = 1;
     return true;
@@ -117,7 +122,7 @@ static bool is_sample(struct table *table)
     double value;
     for (unsigned i = 0; i < MIN(table->row.count, table->layout.fields->len); i++) {
         const char *cell = table->row.at[i];
-        if (g_ascii_isalpha(*cell) &&
+        if (*cell && strchr("TtSsGgAaMm", *cell) &&
             text_among(cell, "total|totals|sum|grand total|average|avg|mean|min|max"))
             return false;
         numbers = numbers || (field_at(table, i)->role == ROLE_VALUE &&
@@ -246,6 +251,16 @@ static bool start_pass(struct table *table, struct mali_capture *capture, GError
     return true;
 }
 
+/* A spreadsheet's #REF! or #N/A is none. */
+static bool is_comment(const char *line)
+{
+    if (*line != '#')
+        return false;
+    size_t length = strspn(line + 1, G_CSET_A_2_Z "/0");
+    return !(length && line[1 + length] && strchr("!?", line[1 + length])) &&
+           !g_str_has_prefix(line, "#N/A");
+}
+
 static bool read_pass(struct mali_capture *capture, void *context, GError **error)
 {
     struct table *table = context;
@@ -254,7 +269,7 @@ static bool read_pass(struct mali_capture *capture, void *context, GError **erro
     if (!start_pass(table, capture, error))
         return false;
     while (lines_next(&table->lines))
-        if (table->lines.number > table->layout.title_line && *table->lines.text != '#' &&
+        if (table->lines.number > table->layout.title_line && !is_comment(table->lines.text) &&
             !read_row(table, error))
             return false;
     return true;

@@ -10,7 +10,7 @@ enum { SEARCH_LIMIT = 256 << 10, FIELD_LIMIT = 8192 };
 static bool looks_like_counters(const char *line)
 {
     return text_mentions(line, "Mali|EXEC_|GPU_ACTIVE|LS_MEM_|VARY_SLOT|TEX_FILT|BEATS_RD|GPU act|"
-                               "Execution core|starvation|unit utili|Index (s)");
+                               "Execution core|execution_core|starvation|unit utili|Index (s)");
 }
 
 bool mali_layout_suspect(const struct input *input)
@@ -62,7 +62,7 @@ void mali_layout_split(struct fields *fields, char *line, char separator)
     fields_split(fields, line, separator == ' ' ? '\t' : separator);
 }
 
-static double unit_scale(const char *word)
+double mali_layout_unit(const char *word)
 {
     static const struct {
         const char *names;
@@ -90,7 +90,9 @@ struct mali_field mali_layout_role(const char *title)
         {"id|core|instance|slice|gpu|unit|units|block|run|row|no", ROLE_LABEL},
     };
     struct mali_field field = {ROLE_VALUE, .time = NAN};
-    g_auto(GStrv) words = g_strsplit_set(title, " _()[]/#-", -1);
+    g_autofree char *plain =
+        g_utf8_validate(title, -1, NULL) ? g_utf8_normalize(title, -1, G_NORMALIZE_NFKC) : NULL;
+    g_auto(GStrv) words = g_strsplit_set(plain ? plain : title, " _()[]/#-", -1);
     size_t best = G_N_ELEMENTS(roles);
     unsigned others = 0;
     for (char **word = words; *word; word++) {
@@ -98,9 +100,9 @@ struct mali_field mali_layout_role(const char *title)
         while (at < G_N_ELEMENTS(roles) && !text_among(*word, roles[at].words))
             at++;
         best = MIN(best, at);
-        field.scale = fmax(field.scale, unit_scale(*word));
+        field.scale = fmax(field.scale, mali_layout_unit(*word));
         field.at_end |= text_among(*word, "end");
-        others += **word && at == G_N_ELEMENTS(roles) && unit_scale(*word) == 0 &&
+        others += **word && at == G_N_ELEMENTS(roles) && mali_layout_unit(*word) == 0 &&
                   !text_among(*word, "in|number|stamp|shader|wall|Mali|config");
     }
     if (others)

@@ -3,41 +3,46 @@
 #include "import/mali_database.h"
 #include "metrics/gpu_names.h"
 
-/* Between them these have every name of every built-in model. */
-static const char *const witnesses[] = {"g710", "g1", "g76", "g71", "g715"};
+static const char *const candidates[] = {"g710", "g78", "g77", "g715", "g720",
+                                         "g725", "g1",  "g76", "g51",  "g71"};
 
 struct mali_names {
-    GPtrArray *models;
+    struct model *named; /* by the user, or NULL */
 };
+
+const struct model *mali_candidate(unsigned index)
+{
+    static struct model *models[G_N_ELEMENTS(candidates)];
+    if (index >= G_N_ELEMENTS(candidates))
+        return NULL;
+    if (!models[index])
+        models[index] = model_load(candidates[index], NULL);
+    return models[index];
+}
 
 struct mali_names *mali_names_create(const struct import_options *options, GError **error)
 {
-    g_autoptr(mali_names) names = g_new(struct mali_names, 1);
-    names->models = g_ptr_array_new_with_free_func((GDestroyNotify)model_destroy);
-    if (options && options->gpu) {
-        struct model *named = mali_model_load(options->vendor_data, options->gpu, error);
-        if (!named)
-            return NULL;
-        g_ptr_array_add(names->models, named);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(witnesses); i++)
-        g_ptr_array_add(names->models, model_load(witnesses[i], NULL));
-    return g_steal_pointer(&names);
+    struct mali_names names = {0};
+    if (options && options->gpu &&
+        !(names.named = mali_model_load(options->vendor_data, options->gpu, error)))
+        return NULL;
+    return g_memdup2(&names, sizeof names);
 }
 
 void mali_names_destroy(struct mali_names *names)
 {
     if (!names)
         return;
-    g_ptr_array_unref(names->models);
+    model_destroy(names->named);
     g_free(names);
 }
 
 static struct gpu_named find(const struct mali_names *names, const char *name)
 {
-    struct gpu_named named = {0};
-    for (unsigned i = 0; i < names->models->len && !named.event && !named.metric; i++)
-        named = gpu_find_name(names->models->pdata[i], name);
+    struct gpu_named named =
+        names->named ? gpu_find_name(names->named, name) : (struct gpu_named){0};
+    for (unsigned i = 0; !named.event && !named.metric && mali_candidate(i); i++)
+        named = gpu_find_name(mali_candidate(i), name);
     return named;
 }
 

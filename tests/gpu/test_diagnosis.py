@@ -63,10 +63,10 @@ class Diagnosis(harness.Case):
         self.assertAlmostEqual(report["metrics"]["gpu_idle"]["seconds"], 0.01)
         self.assertAlmostEqual(report["rows"][7]["metrics"]["gpu_arithmetic"]["value"], 0.9)
         roots = [name for name, metric in report["metrics"].items() if metric["level"] == 1]
-        self.assertAlmostEqual(sum(report["metrics"][name]["seconds"] for name in roots), 0.1)
+        self.assertAlmostEqual(sum(report["metrics"][name]["seconds"] or 0 for name in roots), 0.1)
         for name in roots:
             self.assertAlmostEqual(sum(row["metrics"][name]["seconds"] or 0 for row in report["rows"]),
-                                   report["metrics"][name]["seconds"])
+                                   report["metrics"][name]["seconds"] or 0)
 
     def test_the_question(self):
         report = self.report("EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n1000000,300000\n")
@@ -76,7 +76,8 @@ class Diagnosis(harness.Case):
         for counter in ("LS_MEM_READ_FULL", "VARY_SLOT_32", "TEX_FILT_NUM_OPERATIONS", "BEATS_RD_TEX",
                         "EXEC_INSTR_FMA", "EXEC_ICACHE_MISS", "WARP_REG_SIZE_64"):
             self.assertIn(counter, report["findings"][0]["text"])
-        for node in ("gpu_other_unit", "gpu_arithmetic", "gpu_data_cache", "gpu_occupancy"):
+        for node in ("gpu_other_unit", "gpu_arithmetic", "gpu_data_cache", "gpu_occupancy",
+                     "gpu_fixed_function"):
             self.assertIsNone(report["metrics"][node]["value"])
 
     def test_some_counters_can_show_a_full_unit(self):

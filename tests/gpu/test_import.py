@@ -32,6 +32,9 @@ SAME = {
     "units row": WIDE.replace("\n", "\ns" + ",cycles" * len(NAMES) + "\n", 1),
     "milliseconds": by_column(SAMPLES, "Time [ms]", 1e3),
     "nanoseconds, unsaid": by_column(SAMPLES, "timestamp", 1e9),
+    "units in the cells": re.sub(r"(?m)^(0\.\d+)", r"\1 s", by_column(SAMPLES, "time")),
+    "full-width brackets": by_column(SAMPLES, "time\uff08s\uff09"),
+    "all quoted": re.sub(r"[^,\n]+", r'"\g<0>"', WIDE),
     "clock times": re.sub(r"(?m)^0\.", "12:30:00.", WIDE),
     "durations": lines([["frame", "duration_ms", *NAMES],
                         *([i, 10, *each.values()] for i, each in enumerate(SAMPLES))]),
@@ -50,6 +53,9 @@ SAME = {
     "rows stamped one by one": lines([["time_us", "counter", "value"],
                                       *([i * 10**4 + n, *pair] for i, each in enumerate(SAMPLES)
                                         for n, pair in enumerate(each.items()))]),
+    "rows stamped in blocks": lines([["time_us", "counter", "value"],
+                                     *([i * 10**4 + n // 8, *pair] for i, each in enumerate(SAMPLES)
+                                       for n, pair in enumerate(each.items()))]),
     "transposed": lines(list(zip(*(line.split(",") for line in WIDE.splitlines())))),
     "Perfetto": planted.perfetto(SAMPLES),
     "Perfetto, backwards": b"".join(reversed(perfetto_packets(SAMPLES))),
@@ -134,11 +140,18 @@ class Import(harness.Case):
         report = self.report(WIDE.replace("EXEC_ICACHE_MISS", "EXEC_ICACHE_MIX"))
         self.assertRegex(self.note(report, "unknown_counters"), '"EXEC_ICACHE_MIX".*spelling')
 
+    def test_one_counter_under_two_names(self):
+        for second, noted in ((5, False), (6, True)):
+            report = self.report(f"EXEC_CORE_ACTIVE,MaliCoreActiveCy,MaliEngStarveCy\n5,{second},1\n")
+            self.assertEqual(report["metrics"]["starvation"]["value"], 0.2)
+            self.assertEqual("both EXEC_CORE_ACTIVE" in self.note(report, "counter_twice"), noted)
+
     def test_bad_tables(self):
         title = "time,EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n"
         for data, message in [(title, "no values"), (title + "0,5,x\n", 'line 2.*EXEC_STARVE_ARITH.*"x"'),
                               (title + "0,5,-1\n", '"-1"'), (title + "soon,5,1\n", "expected a time"),
                               (title + "0,5\n1,5,1\n", "line 2.*2 fields under 3"),
+                              (title + "#REF!,5,1\n", "expected a time"),
                               (title + "0,5,000,1\n", "4 fields under 3"),
                               ("EXEC_CORE_ACTIVE,1,234,567\n", "not clear which number")]:
             with self.subTest(data):
