@@ -300,7 +300,8 @@ static bool fail_without_counters(const struct input *input, GError **error)
     AUTO_LINES struct lines lines = {input};
     while (lines_next(&lines) && lines.offset < CLAIM_LIMIT && !strpbrk(lines.text, ",;\t"))
         ;
-    g_autofree char *line = g_utf8_make_valid(lines.text, (gssize)MIN(lines.length, 120));
+    g_autofree char *line =
+        g_utf8_make_valid(lines.text ? lines.text : "", (gssize)MIN(lines.length, 120));
     return fail(
         error,
         "%s has no column or row that is named as a counter of the Mali-G31 to G1, such as "

@@ -8,10 +8,11 @@
 
 /* Without repeats. Identical runs on a shared machine differ by up to 30% in time, but much less in
  * how the time is shared out. */
-#define DRIFT 0.35          /* of the larger side's seconds */
-#define LEAST_SHIFT 0.10    /* in a share, before a smaller change of seconds counts */
-#define LEAST_EFFECT 0.05   /* of the CPU time */
-#define LEAST_OF_KERNEL 0.2 /* of the CPU time: page faults on a virtual machine vary severalfold  \
+#define DRIFT 0.35        /* of the larger side's seconds */
+#define LEAST_SHIFT 0.10  /* in a share, before a smaller change of seconds counts */
+#define LEAST_EFFECT 0.05 /* of the CPU time */
+#define LEAST_OF_KERNEL                                                                            \
+    0.2                     /* of the CPU time: page faults on a virtual machine vary severalfold  \
                              */
 #define LEAST_SECONDS 0.005 /* a few timer ticks */
 #define LEAST_OF_COUNT 0.02 /* of a measured instruction count */
@@ -136,6 +137,8 @@ static void compare_times(struct comparison *comparison)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
         struct change change = {times[i].id, times[i].name, .value = {NAN, NAN}};
+        if (i == 0 && model_is_gpu(comparison->diff->sides[NEW]->model))
+            change.name = "Captured time";
         struct evidence evidence = no_evidence;
         evidence.in_kernel = g_str_equal(change.id, "kernel_seconds");
         for (enum side side = OLD; side < SIDES; side++) {
