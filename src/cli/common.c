@@ -50,8 +50,11 @@ bool cli_write(const GString *text, const struct options *options, FILE *otherwi
 
 struct profile *cli_read(const char *path, const struct options *options, GError **error)
 {
-    struct import_options named = {options->cpu, options->gpu, options->vendor_data,
+    struct import_options named = {options->cpu,
+                                   options->gpu,
+                                   options->vendor_data,
                                    .every_interval = g_strcmp0(options->by, "interval") == 0,
+                                   .no_timeline = options->no_timeline,
                                    .least_share_for_lines = options->least_share_for_lines};
     return import_file(path, &named, error);
 }

@@ -22,6 +22,7 @@ struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
     gboolean all, episodes;
+    bool no_timeline;             /* set by a command that will show no intervals */
     double least_share_for_lines; /* set by a command that will show few source lines */
     bool totals;                  /* set by a command that reports events, and no functions */
 };

@@ -54,14 +54,16 @@ static struct profile *read_default(enum merge_kind kind, const struct options *
     return profile;
 }
 
-/* The default report names the lines of its leading functions only, and stacks name none. */
-static double least_share_for_lines(const struct options *options)
+/* Has an importer skip what this report cannot show. The default one names the lines of its leading
+ * functions only, and stacks name none. */
+static void limit_detail(struct options *options)
 {
-    if (options->output || options->by)
-        return 0;
-    if (g_strcmp0(options->format, "folded") == 0)
-        return INFINITY;
-    return !options->all && (!options->format || g_str_equal(options->format, "text")) ? 0.05 : 0;
+    bool folded = g_strcmp0(options->format, "folded") == 0;
+    if (options->output || (!folded && g_strcmp0(options->format ?: "text", "text") != 0))
+        return;
+    options->no_timeline = g_strcmp0(options->by, "interval") != 0;
+    if (!options->by)
+        options->least_share_for_lines = folded ? INFINITY : options->all ? 0 : 0.05;
 }
 
 int command_report(int argc, char **argv)
@@ -87,7 +89,7 @@ int command_report(int argc, char **argv)
     AUTO_OPTIONS struct options options = {0};
     if (!options_parse(&usage, &argc, &argv, &options, &error))
         return cli_fail(error, EXIT_BAD_INPUT);
-    options.least_share_for_lines = least_share_for_lines(&options);
+    limit_detail(&options);
     enum merge_kind kind = merge_kind_for(&options, repeats);
     g_autoptr(profile) profile = argc > 1 ? read_all(argv + 1, argc - 1, kind, &options, &error)
                                           : read_default(kind, &options, &error);

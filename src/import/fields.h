@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* Past this many fields a line is no row of a profiler's. */
+enum { MOST_FIELDS = 4096 };
+
 struct fields {
     char **at; /* the caller may change them in place; they last until the next split */
     unsigned count;

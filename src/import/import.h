@@ -7,6 +7,7 @@ struct import_options {
     const char *cpu, *gpu;   /* the model that the user named, or NULL */
     const char *vendor_data; /* a folder of vendors' files, or NULL */
     bool every_interval;     /* keep each interval of a long log apart, whatever memory it takes */
+    bool no_timeline;        /* samples need not be told apart by time */
     /* Functions with less of the time get no source lines, which are slow to find; 0 for most. */
     double least_share_for_lines;
 };

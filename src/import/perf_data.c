@@ -207,7 +207,7 @@ static bool read_perf_data(const struct input *input, struct profile *profile, G
     g_autoptr(GByteArray) unpacked = g_byte_array_new();
     struct reader reader = {input, .unpacked = unpacked};
     perf_header_init(&reader.header, profile);
-    reader.tally = perf_tally_create(&reader.header, input->options->least_share_for_lines);
+    reader.tally = perf_tally_create(&reader.header, input->options);
     reader.order = perf_order_create(&reader.header, deliver, &reader);
     bool done = read_all(&reader, error);
     if (!done)

@@ -15,7 +15,7 @@ struct perf_tally {
     struct profile *profile;
     struct locator *locator;
     struct perf_tasks *tasks;
-    struct timeline *timeline;
+    struct timeline *timeline; /* or NULL */
     unsigned named_sources;
     const struct perf_source *main; /* the event that weighs call stacks */
     struct index counters;          /* to last_values */
@@ -33,17 +33,18 @@ struct hit {
     uint64_t time;
 };
 
-struct perf_tally *perf_tally_create(struct perf_header *header, double least_share_for_lines)
+struct perf_tally *perf_tally_create(struct perf_header *header,
+                                     const struct import_options *options)
 {
     struct perf_tally *tally = g_new(struct perf_tally, 1);
     *tally = (struct perf_tally){
         .header = header,
         .profile = header->profile,
         .locator = locator_create(header->profile, false),
-        .timeline = timeline_create(),
+        .timeline = options->no_timeline ? NULL : timeline_create(),
         .last_values = g_array_new(false, true, sizeof(uint64_t)),
     };
-    locator_describe_from(tally->locator, least_share_for_lines);
+    locator_describe_from(tally->locator, options->least_share_for_lines);
     tally->tasks = perf_tasks_create(header, tally->locator);
     return tally;
 }
@@ -117,7 +118,7 @@ static void add_count(struct perf_tally *tally, const struct hit *hit, struct pe
         add_event(tally, source);
     struct amount amount = {count, count * count, 1};
     profile_add(tally->profile, source->event, hit->where, amount);
-    if (hit->time)
+    if (hit->time && tally->timeline)
         timeline_add(tally->timeline, source->event,
                      PROFILE_PLACE(tally->profile, hit->where.place)->function,
                      hit->time - MIN(hit->time, tally->first_time), amount);
@@ -258,7 +259,9 @@ uint64_t perf_tally_finish(struct perf_tally *tally)
     }
     if (tally->first_time) {
         uint64_t ns = tally->last_time - tally->first_time;
-        timeline_finish(tally->timeline, profile, ns);
+        if (tally->timeline)
+            timeline_finish(tally->timeline, profile, ns);
+        g_clear_pointer(&tally->timeline, timeline_destroy);
         profile->wall_seconds = ns / 1e9;
     }
     if (tally->main && tally->main->attr.exclude_kernel)

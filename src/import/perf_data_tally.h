@@ -1,9 +1,11 @@
 /* Adds the kernel's records, in the order of their times, to a profile. */
 #pragma once
 
+#include "import/import.h"
 #include "import/perf_data_header.h"
 
-struct perf_tally *perf_tally_create(struct perf_header *header, double least_share_for_lines);
+struct perf_tally *perf_tally_create(struct perf_header *header,
+                                     const struct import_options *options);
 void perf_tally_destroy(struct perf_tally *tally);
 
 /** @source is NULL if no event owns the record, and @time 0 if it has none. */

@@ -17,6 +17,7 @@ struct record {
     struct fields fields;
     char separator;
     unsigned next;
+    bool too_wide;
     bool has_percent; /* sign, anywhere in the line */
     bool has_unit;    /* the field is there, if only empty */
     bool complete;    /* it goes on to the time counted */
@@ -175,6 +176,9 @@ static void split(struct record *record, const char *line)
 {
     fields_split(&record->fields, record->separator == ' ' ? word_skip_blanks(line) : line,
                  record->separator);
+    record->too_wide = record->fields.count > MOST_FIELDS;
+    if (record->too_wide)
+        record->fields.count = 0;
     record->next = 0;
     record->has_percent = strchr(line, '%');
     record->has_unit = record->complete = false;
@@ -344,6 +348,9 @@ static bool read_csv(const struct input *input, struct profile *profile, GError 
                 continue;
         }
         split(&record, line);
+        if (record.too_wide)
+            return fail_at(&run.lines, error, "the row is over the limit of %d fields",
+                           MOST_FIELDS);
         if (record.fields.count < 2 && !run.lines.unended)
             continue;
         if (!(titles ? read_results(&run, &record, titles, error)

@@ -19,6 +19,7 @@ struct vtune_table {
     GArray *quantities; /* of struct vtune_quantity, by column */
     unsigned needed;    /* fields, up to the last that is read */
     size_t indent;
+    bool too_wide;
     bool callers; /* indented rows are the callers of the row above, and repeat its figures */
     /* Columns; -1 if absent. */
     int function, module, file, thread, event, count, samples, period, weight;
@@ -220,6 +221,9 @@ struct vtune_table *vtune_table_create(struct vtune *reader, const char *line)
             return NULL;
     if (table->fields.count < 2)
         return NULL;
+    table->too_wide = table->fields.count > MOST_FIELDS;
+    if (table->too_wide)
+        return g_steal_pointer(&table);
     find_columns(table);
     return table->needed ? g_steal_pointer(&table) : NULL;
 }
@@ -385,6 +389,11 @@ static bool is_foreign(const struct vtune_table *table, const char *line)
 
 enum vtune_row vtune_table_read(struct vtune_table *table, const char *line, GError **error)
 {
+    if (table->too_wide) {
+        lines_error(&table->reader->lines, error, "the table is over the limit of %d columns",
+                    MOST_FIELDS);
+        return VTUNE_ROW_FAILED;
+    }
     if (read_rule(table, line))
         return VTUNE_ROW_READ;
     split(table, line);

@@ -6,6 +6,8 @@
 #include "symbols/instruction.h"
 #include "symbols/source_text.h"
 
+#include <malloc.h>
+
 /* The least heat at which each step is worth its time. */
 #define MODULE_WORTH_OPENING 0.005
 #define FUNCTION_WORTH_LINES 0.001
@@ -160,6 +162,9 @@ static void describe_module(struct describer *describer, struct module_work *wor
     bool small = debug->bytes.size < SMALL_FILE;
     if (!small && work->heat < MODULE_WORTH_OPENING)
         return;
+    /* What libdw held for the module before would otherwise add to this one's peak. */
+    if (!small)
+        malloc_trim(0);
     g_autoptr(debug_info) info = debug_info_create(debug);
     work->shares.lacks_lines = !info;
     for (unsigned i = 0; i < work->functions->len; i++) {
@@ -217,6 +222,13 @@ static GPtrArray *plan_work(const struct describer *describer)
     return plan;
 }
 
+static void release_pages(void *pointer, G_GNUC_UNUSED void *unused)
+{
+    const struct module_work *work = pointer;
+    elf_file_release(work->module->file);
+    elf_file_release(work->module->debug);
+}
+
 void describe_profile(struct profile *profile, const struct naming *naming, double least_heat)
 {
     g_autoptr(GPtrArray) places = group_places(profile);
@@ -229,9 +241,11 @@ void describe_profile(struct profile *profile, const struct naming *naming, doub
                                   .sources = sources};
     heat_init(&describer.heat, profile);
     g_autoptr(GPtrArray) plan = plan_work(&describer);
+    g_ptr_array_foreach(plan, release_pages, NULL);
     for (unsigned i = 0; i < plan->len; i++) {
         struct module_work *work = g_ptr_array_index(plan, i);
         describe_module(&describer, work);
+        release_pages(work, NULL);
         advise_on_module(profile, work->module, work->shares);
     }
     heat_deinit(&describer.heat);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 /* A file up to this size is copied, so that it may be written over while the run goes on. */
 enum { LARGEST_COPIED_FILE = 256 << 10, PERF_BUILD_ID_DIGITS = 40 };
@@ -96,6 +97,14 @@ void elf_file_destroy(struct elf_file *file)
     g_free(file->path);
     g_free(file->build_id);
     g_free(file);
+}
+
+void elf_file_release(const struct elf_file *file)
+{
+    /* What libelf has read into the heap, because it could not map it, is never aligned so. */
+    if (file && !file->image && !is_copied(file) &&
+        (uintptr_t)file->bytes.data % getpagesize() == 0)
+        madvise((void *)file->bytes.data, file->bytes.size, MADV_DONTNEED);
 }
 
 static bool is_at(const struct elf_file *file, const char *path, struct stat *status_ret)

@@ -52,3 +52,6 @@ const char *elf_file_soname(const struct elf_file *file);
 char *build_id_format(const uint8_t *bytes, size_t size);
 /** Older perf pads every id to 20 bytes with zeroes, and every perf cuts it there. */
 bool build_id_matches(const char *id, const char *wanted);
+
+/** Lets go of the pages of a mapped @file, which may be NULL. They can still be read again. */
+void elf_file_release(const struct elf_file *file);

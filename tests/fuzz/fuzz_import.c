@@ -5,7 +5,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct input input = {"fuzz", (const char *)data, size, .options = &(struct import_options){0}};
+    /* Trying every model is slow, so most inputs name one. */
+    struct import_options options = {.cpu = size % 8 ? "generic-topdown" : NULL};
+    struct input input = {"fuzz", (const char *)data, size, .options = &options};
     g_autoptr(profile) profile = import_input(&input, NULL);
     if (!profile)
         return 0;

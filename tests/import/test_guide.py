@@ -22,7 +22,8 @@ class Guide(harness.Case):
                        "COLUMNS": "100", "HOME": str(self.folder), "LC_ALL": "C.UTF-8"}
         output = subprocess.check_output(shlex.split(command), env=environment, encoding="utf-8",
                                          cwd=harness.SOURCE / "tests/import/samples/questions")
-        shown = subprocess.check_output(["sed", "-n", script or "p"], input=output, encoding="utf-8")
+        shown = subprocess.check_output(["sed", "-n", script or "p"], input=output,
+                                        encoding="utf-8")
         self.assertTrue(shown.strip(), command)
         return f"{start}{shown.rstrip()}\n```"
 

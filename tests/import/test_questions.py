@@ -51,7 +51,8 @@ class ChildrenThatExceedTheirParent(Question):
         self.assertAlmostEqual(lookup["metrics"]["mem_bandwidth"]["value"], 0.137)
 
     def test_the_report_says_why(self):
-        self.check_says(self.said("report", self.TABLE), r"lookup.* 0\.0%.* 81\.4%", "stalled or not")
+        self.check_says(self.said("report", self.TABLE), r"lookup.* 0\.0%.* 81\.4%",
+                        "stalled or not")
         self.check_says(self.said("explain", "Memory Bandwidth", self.TABLE),
                         r"lookup 13\.7%", "whystall memory")
 
@@ -73,7 +74,8 @@ class EventsAndSamples(Question):
         table = QUESTIONS / "events.txt"
         report = self.json("report", table)
         event = report["events"][1]
-        self.assertEqual((event["count"], event["samples"], event["period"]), (9.071e10, 907100, 1e5))
+        self.assertEqual((event["count"], event["samples"], event["period"]),
+                         (9.071e10, 907100, 1e5))
         self.assertFalse(report["episodes"])
         self.check_says(self.said("explain", "RESOURCE_STALLS.ANY", table),
                         "stalled cycles", r"87\.87%", r"0\.1%", "sample-after", "edge detection")
@@ -90,8 +92,8 @@ class EventsAndSamples(Question):
                 ("r40004a3", "r40404a3")]:
             with self.subTest(starts):
                 found = self.episodes(cycles, starts)[cycles]
-                self.assertEqual([found[key] for key in ("count", "mean_cycles", "p_start", "p_end")],
-                                 [4, 200, 4 / 200, 4 / 800])
+                keys = "count", "mean_cycles", "p_start", "p_end"
+                self.assertEqual([found[key] for key in keys], [4, 200, 4 / 200, 4 / 800])
 
     def test_edges_of_another_condition_give_none(self):
         for cycles, starts in [("uops_issued.any", "cpu/uops_issued.any,cmask=1,edge/"),

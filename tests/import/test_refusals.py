@@ -21,6 +21,8 @@ REFUSALS = [
     ("Timestamp,Area,Value,Unit\nsoon,Backend_Bound,40.0,% Slots\n", "line 2: expected a number"),
     ("Function,CPU Time,Module\nmerge,3.0,sort\nsplit,1", "line 3: expected 3 fields"),
     ("Function,CPU Time,Module\nmerge,-3.0,sort\n", "line 2: expected a count or a time"),
+    (ROW + "1,,cpu/a" + ",a" * 5000 + "\n", "line 2: .*limit of 4096 fields"),
+    ("Function,CPU Time" + ",A.B" * 5000 + "\nmerge,3.0\n", "line 2: .*limit of 4096 columns"),
 ]
 
 
