@@ -49,27 +49,27 @@ static char *without_instance(const char *name)
 
 int mali_capture_column(struct mali_capture *capture, const char *name, GError **error)
 {
-    struct mali_capture_private *private = capture->private;
-    int number = GPOINTER_TO_INT(g_hash_table_lookup(private->numbers, name)) - 1;
+    struct mali_capture_private *state = capture->private;
+    int number = GPOINTER_TO_INT(g_hash_table_lookup(state->numbers, name)) - 1;
     if (number >= 0)
         return number;
     g_autofree char *whole = without_instance(name);
-    number = GPOINTER_TO_INT(g_hash_table_lookup(private->numbers, whole)) - 1;
+    number = GPOINTER_TO_INT(g_hash_table_lookup(state->numbers, whole)) - 1;
     if (number >= 0)
         return number;
-    if (private->columns->len == COLUMN_LIMIT) {
+    if (state->columns->len == COLUMN_LIMIT) {
         error_set(error, 0, "there are more than %d different counters; export fewer",
                   COLUMN_LIMIT);
         return -1;
     }
-    const char *pace = mali_names_pace(private->names, whole);
-    number = (int)series_add_column(private->series, pace);
-    private->paces[number] = pace;
-    if (pace && (private->weigher < 0 || g_str_equal(pace, "peak_core_hz")))
-    private->weigher = number;
-    struct mali_column column = {g_strdup(whole), mali_names_kind(private->names, whole)};
-    g_array_append_val(private->columns, column);
-    g_hash_table_insert(private->numbers, column.name, GINT_TO_POINTER(number + 1));
+    const char *pace = mali_names_pace(state->names, whole);
+    number = (int)series_add_column(state->series, pace);
+    state->paces[number] = pace;
+    if (pace && (state->weigher < 0 || g_str_equal(pace, "peak_core_hz")))
+        state->weigher = number;
+    struct mali_column column = {g_strdup(whole), mali_names_kind(state->names, whole)};
+    g_array_append_val(state->columns, column);
+    g_hash_table_insert(state->numbers, column.name, GINT_TO_POINTER(number + 1));
     return number;
 }
 
@@ -87,73 +87,72 @@ void mali_capture_per_second(struct mali_capture *capture, unsigned column)
  */
 static struct interval place_sample(struct mali_capture *capture, double time, double next_time)
 {
-    struct mali_capture_private *private = capture->private;
-    double step = capture->stamped_at_end ? time - private->previous_time : next_time - time;
-    private->step = !isnan(step) ? step : !isnan(next_time) ? next_time - time : private->step;
-    private->previous_time = time;
-    if (capture->time_scale == 0 && private->step > 0) {
-        capture->time_scale = private->step < LONGEST_STEP ? 1 : 1e-9;
-        private->unit_guessed = true;
+    struct mali_capture_private *state = capture->private;
+    double step = capture->stamped_at_end ? time - state->previous_time : next_time - time;
+    state->step = !isnan(step) ? step : !isnan(next_time) ? next_time - time : state->step;
+    state->previous_time = time;
+    if (capture->time_scale == 0 && state->step > 0) {
+        capture->time_scale = state->step < LONGEST_STEP ? 1 : 1e-9;
+        state->unit_guessed = true;
     }
-    double length = private->length > 0 ? private->length : private->step * capture->time_scale;
-    if (isnan(time) || isnan(private->step))
-        return (struct interval){isnan(length) ? NAN : private->end, private->end + length};
+    double length = state->length > 0 ? state->length : state->step * capture->time_scale;
+    if (isnan(time) || isnan(state->step))
+        return (struct interval){isnan(length) ? NAN : state->end, state->end + length};
     double lead = capture->stamped_at_end ? length : 0;
-    if (isnan(private->origin))
-    private->origin = time - lead / capture->time_scale;
-    double start = fmax(0, (time - private->origin) * capture->time_scale - lead);
+    if (isnan(state->origin))
+        state->origin = time - lead / capture->time_scale;
+    double start = fmax(0, (time - state->origin) * capture->time_scale - lead);
     return (struct interval){start, start + length};
 }
 
 static void close_sample(struct mali_capture *capture, double next_time)
 {
-    struct mali_capture_private *private = capture->private;
-    if (!private->open->len)
+    struct mali_capture_private *state = capture->private;
+    if (!state->open->len)
         return;
-    const struct value *values = (const struct value *)private->open->data;
+    const struct value *values = (const struct value *)state->open->data;
     struct interval when = place_sample(capture, values[0].time, next_time);
     bool busy = false;
-    for (unsigned i = 0; i < private->open->len; i++) {
+    for (unsigned i = 0; i < state->open->len; i++) {
         const struct mali_column *column = column_at(capture, values[i].column);
         double scale = column->per_second && !isnan(when.end) ? when.end - when.start : 1;
-        series_put(private->series, values[i].column, values[i].value * scale);
-        private->in_open[values[i].column] = false;
+        series_put(state->series, values[i].column, values[i].value * scale);
+        state->in_open[values[i].column] = false;
         busy |= column->kind == MALI_RATE && values[i].value != 0;
     }
     /* A tool shows 0% for a sample in which nothing ran, which must not lower the mean. */
-    double weight =
-        private->weigher < 0 ? busy : series_open_value(private->series, private->weigher);
-    series_close_sample(private->series, when.start, when.end, fmax(weight, 0));
-    private->end = fmax(private->end, when.end);
-    private->length = NAN;
-    private->open->len = 0;
+    double weight = state->weigher < 0 ? busy : series_open_value(state->series, state->weigher);
+    series_close_sample(state->series, when.start, when.end, fmax(weight, 0));
+    state->end = fmax(state->end, when.end);
+    state->length = NAN;
+    state->open->len = 0;
 }
 
 /* Some tools stamp each counter, or block of counters, as they read it. So a new time starts a
  * sample only with a counter that the open one has already, or after nearly the usual step. */
 static void add_in_order(struct mali_capture *capture, struct value value)
 {
-    struct mali_capture_private *private = capture->private;
+    struct mali_capture_private *state = capture->private;
     double gap =
-        private->open->len ? value.time - g_array_index(private->open, struct value, 0).time : 0;
+        state->open->len ? value.time - g_array_index(state->open, struct value, 0).time : 0;
     if (gap < 0)
-    private->out_of_order = true;
-    else if (gap > 0 && (private->in_open[value.column] || gap > 0.9 * private->step))
+        state->out_of_order = true;
+    else if (gap > 0 && (state->in_open[value.column] || gap > 0.9 * state->step))
         close_sample(capture, value.time);
-    private->in_open[value.column] = true;
-    g_array_append_val(private->open, value);
+    state->in_open[value.column] = true;
+    g_array_append_val(state->open, value);
 }
 
 void mali_capture_add(struct mali_capture *capture, double time, unsigned column, double value)
 {
-    struct mali_capture_private *private = capture->private;
+    struct mali_capture_private *state = capture->private;
     struct value added = {time, value, column, NAN};
-    if (!private->unordered && !private->out_of_order)
+    if (!state->unordered && !state->out_of_order)
         add_in_order(capture, added);
-    else if (private->unordered && private->unordered->len < UNORDERED_LIMIT)
-        g_array_append_val(private->unordered, added);
+    else if (state->unordered && state->unordered->len < UNORDERED_LIMIT)
+        g_array_append_val(state->unordered, added);
     else
-    private->too_many = private->unordered;
+        state->too_many = state->unordered;
 }
 
 void mali_capture_set_length(struct mali_capture *capture, double seconds)
@@ -212,26 +211,26 @@ static void capture_init(struct mali_capture *capture, const struct input *input
 
 static void capture_deinit(struct mali_capture *capture)
 {
-    struct mali_capture_private *private = capture->private;
-    series_destroy(private->series);
-    g_array_unref(private->columns);
-    g_hash_table_unref(private->numbers);
-    g_clear_pointer(&private->unordered, g_array_unref);
-    g_array_unref(private->open);
-    g_free(private->paces);
-    g_free(private->in_open);
-    g_free(private);
+    struct mali_capture_private *state = capture->private;
+    series_destroy(state->series);
+    g_array_unref(state->columns);
+    g_hash_table_unref(state->numbers);
+    g_clear_pointer(&state->unordered, g_array_unref);
+    g_array_unref(state->open);
+    g_free(state->paces);
+    g_free(state->in_open);
+    g_free(state);
 }
 
 static void store_times(const struct mali_capture *capture, struct profile *profile)
 {
-    const struct mali_capture_private *private = capture->private;
-    series_finish(private->series, profile);
-    profile->wall_seconds = private->end > 0 ? private->end : NAN;
-    for (unsigned i = 0; i < private->columns->len; i++)
-        if (private->paces[i])
-            series_store_peak(private->series, i, private->paces[i], profile);
-    if (private->unit_guessed)
+    const struct mali_capture_private *state = capture->private;
+    series_finish(state->series, profile);
+    profile->wall_seconds = state->end > 0 ? state->end : NAN;
+    for (unsigned i = 0; i < state->columns->len; i++)
+        if (state->paces[i])
+            series_store_peak(state->series, i, state->paces[i], profile);
+    if (state->unit_guessed)
         profile_note(profile, "time_unit",
                      "The times have no unit, and were read as %s. If that is wrong, put one in "
                      "their title, as in \"time (ms)\".",

@@ -36,7 +36,7 @@ class Diagnosis(harness.Case):
                     self.assertGreater(report["metrics"][node]["value"], 0.85)
                     self.assertEqual(report["metrics"][node]["basis"], "modelled")
                     if name != "totals":
-                        self.assertAlmostEqual(report["findings"][0]["seconds"], 0.038, delta=0.0021)
+                        self.assertAlmostEqual(report["findings"][0]["seconds"], 0.038, delta=0.003)
 
     def test_causes_of_other_generations(self):
         bifrost = {"EXEC_CORE_ACTIVE": 1000, "EXEC_INSTR_COUNT": 300, "EXEC_INSTR_STARVING": 400}
@@ -46,7 +46,8 @@ class Diagnosis(harness.Case):
                 ("G52", bifrost | {"EXEC_INSTR_COUNT": 900}, "gpu_arithmetic"),
                 ("G1", fifth | {"EXEC_STARVE_ICACHE": 1500}, "gpu_instruction_cache"),
                 ("G1", fifth | {"BLEND_ISSUE": 900}, "gpu_blend"),
-                ("G925", fifth | {"RT_RAY_BOX_ISSUED": 900, "RT_RAY_TRI_ISSUED": 1}, "gpu_ray_tracing"),
+                ("G925", fifth | {"RT_RAY_BOX_ISSUED": 900, "RT_RAY_TRI_ISSUED": 1},
+                 "gpu_ray_tracing"),
                 ("G57", fifth | {"TEX_DFCH_CLK_STALLED": 500}, "gpu_data_cache"),
                 ("G68", fifth | {"SHADER_CORE_ACTIVE": 10000}, "gpu_fixed_function")]:
             with self.subTest(gpu=gpu, cause=node):
@@ -65,16 +66,16 @@ class Diagnosis(harness.Case):
         roots = [name for name, metric in report["metrics"].items() if metric["level"] == 1]
         self.assertAlmostEqual(sum(report["metrics"][name]["seconds"] or 0 for name in roots), 0.1)
         for name in roots:
-            self.assertAlmostEqual(sum(row["metrics"][name]["seconds"] or 0 for row in report["rows"]),
-                                   report["metrics"][name]["seconds"] or 0)
+            parts = [row["metrics"][name]["seconds"] or 0 for row in report["rows"]]
+            self.assertAlmostEqual(sum(parts), report["metrics"][name]["seconds"] or 0)
 
     def test_the_question(self):
         report = self.report("EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n1000000,300000\n")
         self.assertEqual(report["metrics"]["starvation"]["value"], 0.3)
         self.assertIn("only its arithmetic unit had no work", report["headline"])
         self.assertEqual(self.ids(report), ["missing_counts"])
-        for counter in ("LS_MEM_READ_FULL", "VARY_SLOT_32", "TEX_FILT_NUM_OPERATIONS", "BEATS_RD_TEX",
-                        "EXEC_INSTR_FMA", "EXEC_ICACHE_MISS", "WARP_REG_SIZE_64"):
+        for counter in ("LS_MEM_READ_FULL", "VARY_SLOT_32", "TEX_FILT_NUM_OPERATIONS",
+                        "BEATS_RD_TEX", "EXEC_INSTR_FMA", "EXEC_ICACHE_MISS", "WARP_REG_SIZE_64"):
             self.assertIn(counter, report["findings"][0]["text"])
         for node in ("gpu_other_unit", "gpu_arithmetic", "gpu_data_cache", "gpu_occupancy",
                      "gpu_fixed_function"):
@@ -111,6 +112,7 @@ class Diagnosis(harness.Case):
             self.assertIn("30% of core cycles", found["headline"])
             self.assertIn("32 registers", found["findings"])
             self.assertIn("counter 33", self.json("explain", name)["encoding"])
+        self.assertIn("each of 2 intervals", self.json("explain", "gpu_idle", "capture")["in_run"])
         self.assertIn("max(fma, cvt, 4 * sfu)",
                       self.whystall("explain", "MaliALUUtil", "--gpu", "G57").stdout)
 

@@ -60,7 +60,8 @@ SAME = {
     "Perfetto": planted.perfetto(SAMPLES),
     "Perfetto, backwards": b"".join(reversed(perfetto_packets(SAMPLES))),
     "Perfetto, per second": b"".join(perfetto_packets(
-        [{name: count * 100.0 for name, count in each.items()} for each in SAMPLES], spec=field(8, 22))),
+        [{name: count * 100.0 for name, count in each.items()} for each in SAMPLES],
+        spec=field(8, 22))),
 }
 
 
@@ -142,14 +143,17 @@ class Import(harness.Case):
 
     def test_one_counter_under_two_names(self):
         for second, noted in ((5, False), (6, True)):
-            report = self.report(f"EXEC_CORE_ACTIVE,MaliCoreActiveCy,MaliEngStarveCy\n5,{second},1\n")
+            report = self.report(f"EXEC_CORE_ACTIVE,MaliCoreActiveCy,MaliEngStarveCy\n"
+                                 f"5,{second},1\n")
             self.assertEqual(report["metrics"]["starvation"]["value"], 0.2)
             self.assertEqual("both EXEC_CORE_ACTIVE" in self.note(report, "counter_twice"), noted)
 
     def test_bad_tables(self):
         title = "time,EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n"
-        for data, message in [(title, "no values"), (title + "0,5,x\n", 'line 2.*EXEC_STARVE_ARITH.*"x"'),
-                              (title + "0,5,-1\n", '"-1"'), (title + "soon,5,1\n", "expected a time"),
+        for data, message in [(title, "no values"),
+                              (title + "0,5,x\n", 'line 2.*EXEC_STARVE_ARITH.*"x"'),
+                              (title + "0,5,-1\n", '"-1"'),
+                              (title + "soon,5,1\n", "expected a time"),
                               (title + "0,5\n1,5,1\n", "line 2.*2 fields under 3"),
                               (title + "#REF!,5,1\n", "expected a time"),
                               (title + "0,5,000,1\n", "4 fields under 3"),

@@ -54,7 +54,8 @@ class Product:
 
     def random_counts(self, seed):
         generator = random.Random(f"{self.key} {seed}")
-        return {name: generator.randrange(1, 10**generator.choice((8, 9))) for name in self.counters}
+        return {name: generator.randrange(1, 10**generator.choice((8, 9)))
+                for name in self.counters}
 
     def value(self, name, counts):
         """By Arm's equation."""
@@ -67,7 +68,7 @@ class Product:
 
 @functools.cache
 def products():
-    return [Product(info) for info in ElementTree.parse(DATABASE / "Mali-ProductInfo.xml").getroot()]
+    return list(map(Product, ElementTree.parse(DATABASE / "Mali-ProductInfo.xml").getroot()))
 
 
 def one_of_each():
@@ -128,7 +129,8 @@ class Oracle(harness.Case):
             name = self.report(product.names[0], {"MaliCoreActiveCy": 1})["source"]["model"]
             model = builtin(name)
             for each in product.ids:
-                self.assertIn(f"{each[2:]} {product.names[0]}", model["model"]["products"].split(";"))
+                self.assertIn(f"{each[2:]} {product.names[0]}",
+                              model["model"]["products"].split(";"))
             layout = ElementTree.parse(DATABASE / f"hardwarelayout/{product.key}.xml").getroot()
             places = {counter.get("name"): (BLOCKS[block.get("type")], counter.get("index"),
                                             counter.get("shift"))
@@ -147,7 +149,8 @@ class Oracle(harness.Case):
         columns = [(names.get(name, name), count) for name, count in counts.items()]
         random.Random(label).shuffle(columns)
         with self.subTest(product=product.key, spelling=label):
-            self.assert_builtin_agrees(product, self.report(product.names[0], dict(columns)), counts)
+            report = self.report(product.names[0], dict(columns))
+            self.assert_builtin_agrees(product, report, counts)
 
     def test_counters_answer_to_arms_names(self):
         for product in one_of_each():
@@ -177,7 +180,8 @@ class Oracle(harness.Case):
                 with self.subTest(product=product.key, spelling=label):
                     columns = {SPELLINGS[label](entry): f"{product.value(name, counts):.12f}"
                                for name, entry in product.entries.items() if not sources(entry)}
-                    self.assert_builtin_agrees(product, self.report(product.names[0], columns), counts)
+                    report = self.report(product.names[0], columns)
+                    self.assert_builtin_agrees(product, report, counts)
 
     def test_vendor_data_has_every_equation(self):
         for product in one_of_each():
