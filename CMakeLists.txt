@@ -30,7 +30,7 @@ endif()
 
 add_library(library STATIC ${library_sources} ${embedded_source})
 target_include_directories(library PUBLIC src)
-target_link_libraries(library PUBLIC PkgConfig::LIBRARIES Zydis iberty csv pfm m)
+target_link_libraries(library PUBLIC PkgConfig::LIBRARIES Zydis iberty csv m)
 if(SANITIZE)
   target_compile_options(library PUBLIC -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
   target_link_options(library PUBLIC -fsanitize=${SANITIZE})

@@ -11,4 +11,5 @@ target_include_directories(whystall-static PRIVATE src ${LIBRARIES_INCLUDE_DIRS}
 set(archives ${LIBRARIES_STATIC_LIBRARIES})
 list(REMOVE_ITEM archives udev)
 target_link_libraries(whystall-static PRIVATE -static -Wl,--gc-sections -s
+                      -Wl,-u,pfm_initialize
                       ${archives} iberty csv pfm deflate m)

@@ -143,8 +143,8 @@ static struct profile *measure_once(struct job *job, GError **error)
         profile_note(profile, "replay_refused", "No causes: %s.", no_replay->message);
     if (profile->paused_seconds > 0 && profile_find_event(profile, "context-switches"))
         profile_note(profile, "switches_by_replay",
-                     "context-switches includes those that replay caused; --engine timer counts "
-                     "without it.");
+                     "context-switches includes those that replay caused; leave out --level "
+                     "to count without it.");
     note_ending(profile, job->last);
     return profile;
 }

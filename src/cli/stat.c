@@ -3,6 +3,7 @@
 #include "memory/placement.h"
 #include "profile/naming.h"
 #include "profile/store.h"
+#include "replay/replay.h"
 #include "report/totals.h"
 
 #include <errno.h>
@@ -59,6 +60,7 @@ static bool parse(int argc, char **argv, struct output *output, GError **error)
         "[--] [COMMAND...]",
         "Counts events, and gives the totals of the top-down tree. Saves a profile only with -o.",
         "  whystall stat -- xz -6 -k big.tar\n"
+        "  whystall stat --level 2 -- ./bench\n"
         "  whystall stat -r 5 -e cycles,instructions,r01a2 -- ./bench\n"
         "  whystall stat -a -I 1000 -x ,\n",
         OPTIONS_FORMAT | OPTIONS_DEPTH | OPTIONS_MODEL | OPTIONS_OUTPUT | OPTIONS_STOP_AT_COMMAND,
@@ -111,9 +113,8 @@ static bool prepare(struct output *output, GError **error)
     struct options *options = &job->options;
     bool has_intervals = output->interval_ms != NO_INTERVAL;
     options->totals = true;
-    /* Its pauses would show in counts that a person or a script has asked for by name. */
-    job->avoids_replay =
-        has_intervals || ((job->events || output->separator) && !options->level && !options->all);
+    /* Its pauses would show in the elapsed time and in the count of context switches. */
+    job->avoids_replay = has_intervals || !(options->level || options->all || job->precise);
     if (!has_intervals)
         return true;
     bool streams = options_format_is(options, "text");
@@ -152,8 +153,14 @@ int command_stat(int argc, char **argv)
     g_autoptr(profile) profile = job_measure(job, &error);
     if (!profile)
         return cli_fail(error, job_failure_status(job));
+    if (!job->events && job_engine_is(job, "auto") && !job_is_system_wide(job) &&
+        job->avoids_replay && !job->counters->gives_causes && replay_check(NULL))
+        profile_note(profile, "replay_not_asked",
+                     "The counters here give no causes. With --level 2, replay models them, at "
+                     "the cost of short pauses; whystall run does so for each function.");
     naming_stamp(profile);
-    placement_stamp(profile);
+    if (path || profile->model)
+        placement_stamp(profile);
     if (path && !store_save(profile, path, &save_error))
         cli_fail(save_error, 0);
     if (!write_totals(&output, profile, &error))

@@ -1,9 +1,8 @@
 /* An event in a model and in one run, and the ideas that a run's events illustrate. */
+#include "base/libpfm.h"
 #include "report/explain_private.h"
 
 #include "report/report.h"
-
-#include <perfmon/pfmlib.h>
 
 enum { MAX_USERS = 12 };
 
@@ -14,7 +13,7 @@ static char *describe_pfm_event(const pfm_event_info_t *event, const char *mask)
         return g_strdup(event->desc);
     for (int i = 0; i < event->nattrs; i++) {
         pfm_event_attr_info_t attribute = {.size = sizeof attribute};
-        if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
+        if (libpfm.get_event_attr_info(event->idx, i, PFM_OS_NONE, &attribute) == PFM_SUCCESS &&
             attribute.type == PFM_ATTR_UMASK && g_ascii_strcasecmp(attribute.name, mask) == 0)
             return g_strconcat(event->desc, g_str_has_suffix(event->desc, ".") ? " " : ": ",
                                attribute.desc, NULL);
@@ -24,9 +23,9 @@ static char *describe_pfm_event(const pfm_event_info_t *event, const char *mask)
 
 static char *describe_on_pmu(const pfm_pmu_info_t *pmu, const char *name, const char *mask)
 {
-    for (int id = pmu->first_event; id != -1; id = pfm_get_event_next(id)) {
+    for (int id = pmu->first_event; id != -1; id = libpfm.get_event_next(id)) {
         pfm_event_info_t event = {.size = sizeof event};
-        if (pfm_get_event_info(id, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+        if (libpfm.get_event_info(id, PFM_OS_NONE, &event) != PFM_SUCCESS ||
             g_ascii_strcasecmp(event.name, name) != 0)
             continue;
         g_autofree char *text = describe_pfm_event(&event, mask);
@@ -40,17 +39,17 @@ char *explain_from_libpfm(const char *name)
 {
     const char *slash = strchr(name, '/');
     g_auto(GStrv) words = g_strsplit_set(slash ? slash + 1 : name, ".:/", 3);
-    if (!words[0] || pfm_initialize() != PFM_SUCCESS)
+    if (!words[0] || !libpfm_load() || libpfm.initialize() != PFM_SUCCESS)
         return NULL;
     char *text = NULL;
     for (int present = 1; present >= 0; present--)
         for (int id = PFM_PMU_MAX - 1; id > PFM_PMU_NONE && !text; id--) {
             pfm_pmu_info_t pmu = {.size = sizeof pmu};
-            if (pfm_get_pmu_info(id, &pmu) == PFM_SUCCESS && pmu.is_present == present &&
+            if (libpfm.get_pmu_info(id, &pmu) == PFM_SUCCESS && pmu.is_present == present &&
                 pmu.type != PFM_PMU_TYPE_UNCORE)
                 text = describe_on_pmu(&pmu, words[0], words[1] && *words[1] ? words[1] : NULL);
         }
-    pfm_terminate();
+    libpfm.terminate();
     return text;
 }
 

@@ -76,11 +76,10 @@ static void write_source(const struct report *report, GString *out)
     text_paragraph(out, &report->view.terminal, STYLE_DIM, "", "%s", method);
 }
 
-/* Counts that were asked for by name need no verdict on causes. */
+/* Totals for which no causes were sought need no verdict on them. */
 static bool is_bare_counts(const struct report *report)
 {
     return report->view.totals && !report->profile->core &&
-           profile_fact(report->profile, "asked_events") &&
            !profile_fact(report->profile, "counted_levels");
 }
 

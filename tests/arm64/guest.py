@@ -44,7 +44,7 @@ def fill(root: Path, commands: dict[str, str], files: dict[str, str]) -> None:
     for folder in "bin", "lib", "proc", "sys", "dev", "etc", "tmp":
         (root / folder).mkdir(parents=True)
     (root / "tmp").chmod(0o1777)
-    found: dict[str, Path] = {}
+    found = {"libpfm.so.4": SYSROOT / "usr/lib/aarch64-linux-gnu/libpfm.so.4"}
     for program in PROGRAMS:
         shutil.copy(program, root / "bin")
         libraries(program, found)

@@ -40,7 +40,7 @@ TOY = "--vendor-data /vendor --cpu toy"
 COMMANDS = {
     "perf": f"perf stat -x, -e cycles:u,instructions:u {LOOPS}",
     "stat": f"whystall stat -x, -e cycles:u,instructions:u {LOOPS}",
-    "static": f"whystall-static stat -x, -e INST_RETIRED:u {LOOPS}",
+    "static": f"whystall-static stat -x, -e arm_n1::INST_RETIRED:u {LOOPS}",
     "libpfm4": f"whystall stat -x, -e arm_n1::INST_RETIRED:u {LOOPS}",
     "multiplexed": f"whystall stat {JSON} -e '{GROUP},{GROUP},{GROUP}' {LOOPS}",
     "dead": f"whystall stat {JSON} -e cycles,stall_backend,r3d,branch-misses {LOOPS}",

@@ -32,16 +32,16 @@ class Case(harness.Case):
 
 class Totals(Case):
     def test_the_default_has_times_and_software_events_and_leaves_no_file(self):
-        report = self.json("stat", "--engine", "timer", *TOUCH)
+        report = self.json("stat", *TOUCH)
         counts = events(report)
         self.assertAlmostEqual(counts["page-faults"]["count"], PAGES + 1500, delta=1500)
         self.assertAlmostEqual(counts["task-clock"]["count"] * 1e-9,
                                report["user_seconds"] + report["kernel_seconds"], delta=0.05)
         self.assertEqual([path.name for path in self.folder.iterdir()], ["report.json"])
 
-    def test_the_default_has_causes_from_counters_or_replay(self):
+    def test_a_level_brings_causes_from_counters_or_replay(self):
         work = [harness.BUILD / "programs/loops", 500_000_000]
-        report = self.json("stat", *work)
+        report = self.json("stat", "--level", 2, *work)
         if any(note["id"] in ("replay_refused", "partial_pmu") for note in report["notes"]) \
                 and report["source"]["engine"] != "replay":
             self.skipTest("this machine gives no causes")

@@ -1,5 +1,6 @@
 #include "collect/counters/event_list.h"
 
+#include "base/libpfm.h"
 #include "collect/counters/plan.h"
 #include "host/kernel.h"
 
@@ -134,10 +135,11 @@ static struct counter *from_libpfm(const struct pass *pass, const char *name)
 {
     struct perf_event_attr attr = {0};
     pfm_perf_encode_arg_t encoding = {.attr = &attr, .size = sizeof encoding};
-    if (pfm_initialize() != PFM_SUCCESS)
+    if (!libpfm_load() || libpfm.initialize() != PFM_SUCCESS)
         return NULL;
-    int status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
-    pfm_terminate();
+    int status =
+        libpfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
+    libpfm.terminate();
     if (status != PFM_SUCCESS)
         return NULL;
     struct counter *counter = counter_create(name);
