@@ -123,6 +123,8 @@ static const struct metric *find_plain_metric(const struct model *model, const c
 
 const struct metric *model_find_metric(const struct model *model, const char *name)
 {
+    if (!model->metrics->len)
+        return NULL; /* without reading the glossary, which takes a millisecond */
     const struct metric *metric = g_hash_table_lookup(model->private->metric_names, name);
     if (!metric && model_is_gpu(model))
         metric = gpu_find_name(model, name).metric;
