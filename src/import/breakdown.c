@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { CELL_BUDGET = 100000, LEAST_CELLS_PER_INTERVAL = 10 };
+enum { CELL_BUDGET = 40000, LEAST_CELLS_PER_INTERVAL = 10 };
 
 void breakdown_init(struct breakdown *breakdown, struct profile *profile, const struct lines *lines)
 {

@@ -10,6 +10,8 @@
 /* Differences in share below this tell no models apart. */
 #define SAME_FIT 0.002
 
+enum { EVENTS_THAT_SHOW_VENDOR = 10 };
+
 /* Of models that fit equally, the first here wins: the generic, then the most widespread. */
 static const char *const preferred[] = {
     "generic",        "generic-topdown", "generic-hybrid", "skylake",     "icelake",
@@ -56,6 +58,7 @@ static unsigned load(struct evaluator *evaluator, const struct profile *profile,
             evaluator->operands[known->index] = (struct operand){event->count, 0, 1};
     }
     fit->from_counts = fit->known > 0;
+    fit->vendor_sure = fit->known >= EVENTS_THAT_SHOW_VENDOR && fit->known > particular / 2.0;
     return particular;
 }
 
@@ -170,6 +173,8 @@ static bool is_better(const struct fit *fit, const struct fit *best)
 static bool consider(struct profile *profile, const char *name, bool hybrid, struct fit *best)
 {
     struct fit fit;
+    if (best->vendor_sure && vendor_of(name) != vendor_of(best->name))
+        return false;
     if (is_hybrid(name) != hybrid || !assess(profile, name, &fit))
         return false;
     if (!best->name || is_better(&fit, best))

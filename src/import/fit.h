@@ -12,6 +12,7 @@ struct fit {
     bool perfect;     /* it knows them all, and agrees */
     bool confirmed;   /* it reproduces a printed result */
     bool from_counts; /* it knows events that the generic model does not */
+    bool vendor_sure; /* it knows so many that no other vendor's model could know more */
     bool reads_smt;
 };
 
