@@ -12,7 +12,8 @@ WORKLOADS: dict[str, tuple[list[str], int]] = {
 
 def print_stat() -> None:
     rows = []
-    for options in [], ["-x,"], ["-e", "task-clock,page-faults"]:
+    choices: list[list[str]] = [[], ["-x,"], ["-e", "task-clock,page-faults"]]
+    for options in choices:
         times = compare({"whystall": [WHYSTALL, "stat", *options, "--", "true"],
                          "perf": ["perf", "stat", *options, "--", "true"]}, 101, Path.cwd())
         rows.append([" ".join(["stat", *options, "-- true"]), *times.values(),

@@ -6,10 +6,10 @@ static void *nothing(void)
     return NULL;
 }
 
-#define ABSENT(name) void *name(void) __attribute__((alias("nothing")))
+#define ABSENT __attribute__((alias("nothing")))
 
-ABSENT(udev_new);
-ABSENT(udev_unref);
-ABSENT(udev_device_new_from_subsystem_sysname);
-ABSENT(udev_device_get_property_value);
-ABSENT(udev_device_unref);
+void *udev_new(void) ABSENT;
+void *udev_unref(void) ABSENT;
+void *udev_device_new_from_subsystem_sysname(void) ABSENT;
+void *udev_device_get_property_value(void) ABSENT;
+void *udev_device_unref(void) ABSENT;

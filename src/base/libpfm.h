@@ -5,10 +5,11 @@
 #include <perfmon/pfmlib.h>
 #include <stdbool.h>
 
-#define LIBPFM_FUNCTIONS(X)                                                                        \
-    X(get_event_attr_info)                                                                         \
-    X(get_event_info) X(get_event_next) X(get_os_event_encoding) X(get_pmu_info) X(initialize)     \
-        X(terminate)
+// clang-format off
+#define LIBPFM_FUNCTIONS(X) \
+    X(initialize) X(terminate) X(get_os_event_encoding) X(get_pmu_info) \
+    X(get_event_next) X(get_event_info) X(get_event_attr_info)
+// clang-format on
 
 #define LIBPFM_MEMBER(name) typeof(pfm_##name) *(name);
 

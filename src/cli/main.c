@@ -43,7 +43,7 @@ int main(int argc, char **argv)
         return 2;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i].run && g_str_equal(argv[1], commands[i].name))
+        if (g_str_equal(argv[1], commands[i].name))
             return commands[i].run(argc - 1, argv + 1);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_usage(stdout);

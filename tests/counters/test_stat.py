@@ -101,7 +101,7 @@ class Totals(Case):
                         < report["wall_seconds"] + 0.05)
         self.assertIsNone(child.poll())
 
-    def test_whole_cpus_leave_idle_time_out_of_their_seconds(self):
+    def test_one_whole_cpu(self):
         self.need_perf_event("-a")
         cpu = min(os.sched_getaffinity(0))
         report = self.json("stat", "-C", cpu, "sleep", 0.3)

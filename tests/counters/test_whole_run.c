@@ -52,7 +52,7 @@ static struct profile *run(bool whole_pmu)
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &error);
     assert_no_error(error);
     struct profile *profile =
-        store_load(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), &error);
+        store_load(path, g_mapped_file_get_contents(file), g_mapped_file_get_length(file), &error);
     assert_no_error(error);
     g_remove(path);
     g_rmdir(folder);
@@ -81,7 +81,7 @@ TEST(a_pmu_without_level_1_gives_its_counts_to_replay)
         skip();
     g_autoptr(profile) profile = run(false);
     assert_true(event(profile, "cycles:u")->count > 0);
-    assert_int_equal(event(profile, "ex_ret_ops")->state, EVENT_DEAD);
+    assert_false(profile_find_event(profile, "ex_no_retire.not_complete"));
     if (!profile->core)
         skip(); /* ptrace is forbidden here */
     assert_string_equal(profile->engine, "replay");

@@ -328,7 +328,7 @@ struct counting *counting_create(const struct counter_engine *engine, const stru
     for (unsigned t = 0; counting->sink && t < counting->tracks->len; t++) {
         const GPtrArray *turns = COUNTING_TRACK(counting, t)->lane->turns;
         for (unsigned i = 0; i < turns->len; i++)
-            if (!attach_turn(sink, turns->pdata[i], error))
+            if (!attach_turn(counting->sink, turns->pdata[i], error))
                 return NULL;
     }
     counting->sink = NULL;

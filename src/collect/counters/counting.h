@@ -26,9 +26,9 @@ DEFINE_AUTOPTR(counting);
  * released, and again when the nanoseconds that it returns have passed. */
 int64_t counting_step(struct counting *counting);
 
-/** The same by the clock: it returns the clock_now_ns() time at which it is next due, which is
- * later if a step is slow enough to disturb the target. */
-int64_t counting_tick(void *counting);
+/** The same for the counting @data, by the clock: it returns the clock_now_ns() time at which it is
+ * next due, which is later if a step is slow enough to disturb the target. */
+int64_t counting_tick(void *data);
 
 /** A profile of the totals since the last snapshot, with the names that they have in the run's. */
 struct profile *counting_snapshot(struct counting *counting);

@@ -7,6 +7,8 @@
 #define BASIC_EVENTS "{cycles,instructions},{branches,branch-misses},cache-misses"
 #define USER_MODE_EVENTS "{cycles:u,instructions:u},{branches:u,branch-misses:u},cache-misses:u"
 
+enum { FAULTS_NAMED = 3 };
+
 static const char *architectural_model(const struct host_cpu *cpu)
 {
     return g_str_has_prefix(cpu->identity, "0x") ? "pmuv3" : "generic";
@@ -49,11 +51,13 @@ static void survey_cores(struct counter_engine *engine)
 static char *describe_faults(const struct counter_engine *engine, const GArray *faults)
 {
     GString *text = g_string_new("the PMU cannot count level 1 (");
-    for (unsigned i = 0; i < faults->len; i++) {
+    for (unsigned i = 0; i < MIN(faults->len, FAULTS_NAMED); i++) {
         const struct fault *fault = &g_array_index(faults, struct fault, i);
         g_string_append_printf(text, "%s%s %s", i ? ", " : "", fault->name,
                                fault->state == EVENT_DEAD ? "stays at 0" : "is refused");
     }
+    if (faults->len > FAULTS_NAMED)
+        g_string_append_printf(text, ", and %u more", faults->len - FAULTS_NAMED);
     g_string_append(text, engine->model_is_fallback
                               ? "); for a CPU that whystall does not know, try --vendor-data"
                               : "); hypervisors and emulators often pass on only some events, so "
@@ -66,7 +70,7 @@ static char *find_obstacle(const struct counter_engine *engine)
     if (!pmu_count_cores(engine->pmus))
         return g_strdup("this machine has no hardware counters; in a virtual machine, have the "
                         "hypervisor pass on the PMU, or use bare metal");
-    if (engine->access.error)
+    if (!engine->model)
         return probe_explain(engine->access.error, REACH_USER);
     bool modelled = false;
     for (unsigned i = 0; i < engine->cores->len; i++) {

@@ -95,21 +95,16 @@ const struct pmu *pmu_find(const GPtrArray *pmus, const char *name)
 
 /* Where a term's bits go: from its lowest up, into the set bits of @mask in one config word. */
 struct field {
-    size_t offset;
+    size_t word;
     uint64_t mask;
 };
 
-static bool find_word(const char *name, size_t *offset_ret)
+static bool find_word(const char *name, size_t *word_ret)
 {
-    static const struct {
-        const char *name;
-        size_t offset;
-    } words[] = {{"config", offsetof(struct perf_event_attr, config)},
-                 {"config1", offsetof(struct perf_event_attr, config1)},
-                 {"config2", offsetof(struct perf_event_attr, config2)}};
+    static const char *const words[] = {"config", "config1", "config2"};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (g_str_equal(name, words[i].name)) {
-            *offset_ret = words[i].offset;
+        if (g_str_equal(name, words[i])) {
+            *word_ret = i;
             return true;
         }
     return false;
@@ -118,8 +113,8 @@ static bool find_word(const char *name, size_t *offset_ret)
 /* A format file reads "config:0-7,32-35". */
 static bool find_field(const struct pmu *pmu, const char *name, struct field *field_ret)
 {
-    field_ret->mask = UINT64_MAX;
-    if (find_word(name, &field_ret->offset))
+    *field_ret = (struct field){.mask = UINT64_MAX};
+    if (find_word(name, &field_ret->word))
         return true;
     g_autofree char *format = pmu_read(pmu, "format", name);
     char *colon = format ? strchr(format, ':') : NULL;
@@ -130,7 +125,7 @@ static bool find_field(const struct pmu *pmu, const char *name, struct field *fi
     field_ret->mask = 0;
     for (unsigned i = 0; bits && i < bits->len; i++)
         field_ret->mask |= UINT64_C(1) << (g_array_index(bits, int, i) & 63);
-    return find_word(format, &field_ret->offset);
+    return find_word(format, &field_ret->word);
 }
 
 bool pmu_has_term(const struct pmu *pmu, const char *name)
@@ -142,7 +137,7 @@ bool pmu_has_term(const struct pmu *pmu, const char *name)
 /* False if @value has more bits than the field. */
 static bool deposit(struct field field, uint64_t value, struct perf_event_attr *attr)
 {
-    __u64 *word = G_STRUCT_MEMBER_P(attr, field.offset);
+    __u64 *word = (__u64 *[]){&attr->config, &attr->config1, &attr->config2}[field.word];
     *word &= ~field.mask;
     for (uint64_t left = field.mask; left; left &= left - 1, value >>= 1)
         if (value & 1)
@@ -155,7 +150,8 @@ uint64_t pmu_term_value(const struct pmu *pmu, const char *name, const struct pe
     struct field field;
     if (!find_field(pmu, name, &field))
         return 0;
-    uint64_t word = G_STRUCT_MEMBER(__u64, attr, field.offset), value = 0, bit = 1;
+    uint64_t word = (__u64[]){attr->config, attr->config1, attr->config2}[field.word], value = 0,
+             bit = 1;
     for (uint64_t left = field.mask; left; left &= left - 1, bit <<= 1)
         if (word & left & -left)
             value |= bit;

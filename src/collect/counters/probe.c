@@ -120,7 +120,7 @@ static double count_alone(const struct counter *counter, const struct counter *s
     if (counter->unsupported)
         return NAN;
     struct perf_event_attr attrs[2] = {slots ? slots->attr : counter->attr, counter->attr};
-    double counts[2];
+    double counts[2] = {0};
     unsigned first = !counter->demand.perf_metric;
     count_stirring(attrs + first, 2 - first, counts + first);
     return counts[1];

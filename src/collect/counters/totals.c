@@ -300,7 +300,9 @@ void totals_write(struct counting *counting)
         if (track->plan)
             write_episodes(counting, track, track->plan->episodes, true);
         write_episodes(counting, track, counting->engine->asked_episodes, false);
-        write_faults(profile, track->core->faults);
+        /* Beside replay's tree nothing depends on them, and a note names them. */
+        if (!counting->engine->options.basics_for_replay)
+            write_faults(profile, track->core->faults);
     }
     doubts_note(counting);
 }
