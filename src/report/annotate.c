@@ -126,6 +126,19 @@ void annotation_destroy(struct annotation *annotation)
     g_free(annotation);
 }
 
+char *annotation_note(const struct annotation *annotation)
+{
+    bool moved = analysis_moves_time(annotation->report->analysis) && annotation->function->results;
+    return g_strconcat(
+        moved ? "The model divides the function's time among the instructions that caused it. The "
+                "timer's samples fall just after those."
+              : "A sample often lands just after the instruction that waited.",
+        annotation->lines->len ? NULL
+                               : " There are no source lines: build with -g, or install the "
+                                 "module's debug package, and profile again.",
+        NULL);
+}
+
 static void add_source(json_object *object, const struct place *place)
 {
     json_add_text(object, "file", place->file);

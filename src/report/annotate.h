@@ -27,5 +27,8 @@ struct annotation *annotation_create(const struct report *report, const struct r
 void annotation_destroy(struct annotation *annotation);
 DEFINE_AUTOPTR(annotation);
 
+/** How far the time of each line and instruction can be trusted. */
+char *annotation_note(const struct annotation *annotation);
+
 void annotation_text(const struct annotation *annotation, GString *out);
 json_object *annotation_json(const struct annotation *annotation);

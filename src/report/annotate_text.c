@@ -229,17 +229,10 @@ static void write_remarks(const struct annotation *annotation, bool listed, GStr
         if (finding->function == annotation->function)
             text_paragraph(out, terminal, STYLE_PLAIN, "Try: ", "%s", finding->text);
     }
-    const char *note = "A sample often lands just after the instruction that waited.";
-    if (!listed)
-        note = "The profile has nothing finer than the whole of this function.";
-    else if (analysis_moves_time(report->analysis) && annotation->function->results)
-        note = "The model divides the function's time among the instructions that caused it. The "
-               "timer's samples fall just after those.";
-    text_paragraph(out, terminal, STYLE_DIM, "Note: ", "%s%s", note,
-                   listed && !annotation->lines->len
-                       ? " There are no source lines: build with -g, or install the module's debug "
-                         "package, and profile again."
-                       : "");
+    g_autofree char *note = annotation_note(annotation);
+    text_paragraph(out, terminal, STYLE_DIM, "Note: ", "%s",
+                   listed ? note
+                          : "The profile has nothing finer than the whole of this function.");
 }
 
 void annotation_text(const struct annotation *annotation, GString *out)

@@ -221,6 +221,12 @@ class Page(harness.Case):
         self.assertEqual(len(set(hues)), len(hues))
         self.assert_sound()
 
+    def test_intervals_without_times_are_drawn_side_by_side(self):
+        self.show("report", self.profile(sql='UPDATE intervals SET start = NULL, "end" = NULL'))
+        self.assertIn("samples", self.browser.texts("#timeline text"))
+        widths = self.browser.each("#timeline path.area", "area => area.getBBox().width")
+        self.assertGreater(max(widths), 1000)
+
     def test_ranks_show_their_balance(self):
         ranks = [self.profile([Function("solve", memory=seconds)], f"{rank}.stall",
                               facts={"rank": rank}) for rank, seconds in enumerate([1, 1, 4])]

@@ -66,6 +66,8 @@ void page_add_listings(json_object *root, const struct page *page)
     for (unsigned i = 0; i < MIN(functions->len, MOST_LISTINGS) && places < MOST_PLACES; i++) {
         g_autoptr(annotation) annotation = annotation_create(page->report, functions->pdata[i]);
         json_object *listing = json_add_object(listings, NULL);
+        g_autofree char *note = annotation_note(annotation);
+        json_add_text(listing, "note", note);
         page_add_name(listing, "file", annotation->function->file);
         add_lines(json_add_array(listing, "lines"), page, annotation);
         add_instructions(json_add_array(listing, "instructions"), page, annotation);

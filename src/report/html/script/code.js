@@ -81,8 +81,7 @@ function listingView(data, row, listing) {
   linkLines(panes);
   onWidth(panes, () => scrollToHottest(panes));
   return make("div", "", draw(), make("p", "dim count",
-    listing.lines.length ? "" : "For source lines, build with -g or install the debug package. ",
-    "A sample often lands just after the instruction that waited.", make("label", "", toggle, "Show cold code")));
+    listing.note, make("label", "", toggle, "Show cold code")));
 }
 
 /** The tree of one row, and its other metrics.

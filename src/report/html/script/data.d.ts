@@ -23,7 +23,7 @@ interface Row extends Timed {
   function?: number;
 }
 
-interface Interval extends Row { start: number; end: number }
+interface Interval extends Row { start: Maybe; end: Maybe }
 interface Table { by: string; size: number; events: string[]; rows: Row[] }
 
 /** A part of what `whystall explain --format json` gives. */
@@ -43,7 +43,7 @@ interface Metric {
 interface Place extends Timed {
   share: Maybe; text: string; file?: string; line: number; address?: string; inlined?: string;
 }
-interface Listing { file?: string; lines: Place[]; instructions: Place[] }
+interface Listing { file?: string; note: string; lines: Place[]; instructions: Place[] }
 
 /** Each box comes after its parent. It has a name or a function. */
 interface Box extends Timed { parent: number; share: number; name?: string; function?: number }

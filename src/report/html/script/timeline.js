@@ -8,7 +8,10 @@ class TimelineView {
   constructor(report) {
     const { data } = report;
     this.report = report;
-    this.intervals = data.intervals;
+    this.hasTimes = data.intervals.every(({ start, end }) => start !== null && end !== null);
+    this.intervals = data.intervals.map((interval, at) => this.hasTimes
+      ? { ...interval, start: interval.start || 0, end: interval.end || 0 }
+      : { ...interval, start: at, end: at + 1 });
     this.metric = -1;
     this.at = -1;
     /** @type {Chart | null} */
@@ -73,14 +76,14 @@ class TimelineView {
       const hue = metric.role === "node" ? metric.hue : "slate";
       return { title: fullTitle(metric), isShare: metric.is_share, layers: [{ hue, heights }] };
     }
-    const timed = this.intervals.some((interval) => interval.seconds !== null);
-    if (!timed && causes.length === 2) {
+    const timed = this.hasTimes && this.intervals.some((interval) => interval.seconds !== null);
+    if (this.hasTimes && !timed && causes.length === 2) {
       const heights = this.intervals.map(({ share, start, end }) => (share || 0) / (end - start || Infinity));
       return { title: "Share of the run's counts per second", isShare: true, layers: [{ hue: "grey", heights }] };
     }
     const onCpus = timed && total.name === "CPU time";
     const layers = causes.map(({ hue }, at) => ({ hue, heights: this.intervals.map(
-      ({ split, start, end }) => (split[at] || 0) / (timed ? end - start || Infinity : 1)) }));
+      ({ split, seconds, start, end }) => (split[at] || 0) / (timed ? end - start || Infinity : seconds || 1)) }));
     return { title: onCpus ? "CPUs busy" : "Share of the time", isShare: !onCpus, layers };
   }
 
@@ -88,7 +91,8 @@ class TimelineView {
     const { title, isShare, layers } = this.layers();
     const tops = this.intervals.map((_, at) => layers.reduce((sum, layer) => sum + layer.heights[at], 0));
     const chart = new Chart(this.frame.clientWidth, TIMELINE_HEIGHT,
-      { title: "seconds", least: 0, most: largest(this.intervals.map((each) => each.end)) || 1, text: countText },
+      { title: this.hasTimes ? "seconds" : "samples", least: 0, text: countText,
+        most: largest(this.intervals.map((each) => each.end)) || 1 },
       { title, least: 0, most: 1.02 * largest(tops) || 1,
         text: (value) => isShare ? `${countText(100 * value)}%` : shortText(value) });
     const floors = tops.map(() => 0);
