@@ -13,7 +13,7 @@ bool libpfm_load(void)
     void *library = pfm_initialize ? NULL : dlopen("libpfm.so.4", RTLD_LAZY);
     bool whole = true;
 #define FIND(name)                                                                                 \
-    libpfm.name = library ? dlsym(library, "pfm_" #name) : pfm_##name;                             \
+    libpfm.name = library ? (typeof(libpfm.name))dlsym(library, "pfm_" #name) : pfm_##name;        \
     whole &= libpfm.name != NULL;
     LIBPFM_FUNCTIONS(FIND)
     return whole;
