@@ -13,7 +13,7 @@
 #include <math.h>
 #include <signal.h>
 
-enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000 };
+enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000, FEW_BURSTS = 5 };
 
 /* Not every core runs nops at its full width, but all reach this share of it when alone. */
 #define LEAST_QUIET_WIDTH 0.78
@@ -294,6 +294,11 @@ void replay_finish(struct replay *replay)
         profile_note(profile, "no_bursts",
                      "No causes, because the threads ended or slept before replay could pause one. "
                      "Give each a few hundredths of a second of work, or use fewer at once.");
+    else if (!has_bursts && replay->schedule.bursts > FEW_BURSTS)
+        profile_note(profile, "no_bursts",
+                     "No causes, because the program makes a system call every few hundred "
+                     "instructions, which leaves too little to replay. Those calls are its cost: "
+                     "make fewer, larger ones.");
     else if (!has_bursts)
         profile_note(profile, "no_bursts",
                      "No causes, because the program ran too little user code to be replayed. "

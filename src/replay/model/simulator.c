@@ -4,7 +4,7 @@
 #include "replay/model/frontend.h"
 #include "replay/model/pipeline.h"
 
-enum { LEAST_STEPS = 64, MAX_INSTRUCTION_ROWS = 8192, HOT_RUNS = 16 };
+enum { LEAST_STEPS = 400, MAX_INSTRUCTION_ROWS = 8192, HOT_RUNS = 16 };
 
 struct known_block {
     uint32_t first_op, words, function;
