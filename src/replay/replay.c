@@ -7,13 +7,14 @@
 #include "host/stop.h"
 #include "replay/burst.h"
 #include "replay/huge_pages.h"
+#include "replay/notes.h"
 #include "replay/publish.h"
 #include "replay/schedule.h"
 
 #include <math.h>
 #include <signal.h>
 
-enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000, FEW_BURSTS = 5 };
+enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000 };
 
 /* Not every core runs nops at its full width, but all reach this share of it when alone. */
 #define LEAST_QUIET_WIDTH 0.78
@@ -259,52 +260,17 @@ void replay_stop(struct replay *replay)
     g_thread_join(g_steal_pointer(&replay->thread));
 }
 
-static void note_shared_line(struct replay *replay, struct profile *profile)
-{
-    const struct shared_line *line = sharing_worst(simulator_sharing(replay->simulator));
-    const struct counts *run = &TALLY_WHOLE_RUN(&replay->tally)->sum;
-    if (!line || run->of[CONTESTED_ACCESSES] < 0.02 * run->of[CYCLES])
-        return;
-    struct locator *locator = session_locator(replay->session);
-    uint32_t first = locator_function(locator, address_of_key(line->last.key));
-    uint32_t second = locator_function(locator, address_of_key(line->other.key));
-    profile_note(
-        profile, "shared_line",
-        "Threads %d (in %s) and %d (in %s) both write the cache line at 0x%" G_GINT64_MODIFIER
-        "x, %s",
-        line->last.tid, PROFILE_FUNCTION(profile, first)->name, line->other.tid,
-        PROFILE_FUNCTION(profile, second)->name,
-        (line->line * LINE_BYTES) & ((UINT64_C(1) << 47) - 1),
-        line->last.bytes & line->other.bytes
-            ? "and the same bytes of it: true sharing. Give each thread its own copy, and combine "
-              "them at the end."
-            : "but different bytes of it: false sharing. Align each thread's data to 64 bytes.");
-}
-
 void replay_finish(struct replay *replay)
 {
     struct profile *profile = session_profile(replay->session);
-    bool has_bursts = replay->tally.bursts->len && profile->user_seconds > 0;
-    if (replay->obstacle)
-        profile_note(profile, "replay_refused",
-                     has_bursts ? "Replay missed a part of the run: %s."
-                                : "No causes, because the program could not be replayed: %s.",
-                     replay->obstacle->message);
-    else if (!has_bursts && profile->user_seconds > 0.5)
-        profile_note(profile, "no_bursts",
-                     "No causes, because the threads ended or slept before replay could pause one. "
-                     "Give each a few hundredths of a second of work, or use fewer at once.");
-    else if (!has_bursts && replay->schedule.bursts > FEW_BURSTS)
-        profile_note(profile, "no_bursts",
-                     "No causes, because the program makes a system call every few hundred "
-                     "instructions, which leaves too little to replay. Those calls are its cost: "
-                     "make fewer, larger ones.");
-    else if (!has_bursts)
-        profile_note(profile, "no_bursts",
-                     "No causes, because the program ran too little user code to be replayed. "
-                     "Give it more work: a second or more of CPU time.");
-    if (!has_bursts)
+    if (!replay->tally.bursts->len || !(profile->user_seconds > 0)) {
+        note_no_causes(profile, replay->obstacle, replay->schedule.bursts);
         return;
+    }
+    if (replay->obstacle)
+        profile_note(profile, "replay_refused", "Replay missed a part of the run: %s.",
+                     replay->obstacle->message);
     publish(&replay->tally, &replay->core, pace_of_bursts(replay->tally.bursts), replay->session);
-    note_shared_line(replay, profile);
+    note_shared_line(replay->session, sharing_worst(simulator_sharing(replay->simulator)),
+                     &TALLY_WHOLE_RUN(&replay->tally)->sum);
 }

@@ -1,0 +1,48 @@
+#include "replay/notes.h"
+
+#include "replay/publish.h"
+
+enum { FEW_PAUSES = 5 };
+
+void note_no_causes(struct profile *profile, const GError *obstacle, unsigned pauses)
+{
+    if (obstacle)
+        profile_note(profile, "replay_refused",
+                     "No causes, because the program could not be replayed: %s.",
+                     obstacle->message);
+    else if (pauses > FEW_PAUSES)
+        profile_note(profile, "no_bursts",
+                     "No causes, because the program makes a system call every few hundred "
+                     "instructions, which leaves too little to replay. Those calls are its cost: "
+                     "make fewer, larger ones.");
+    else if (profile->user_seconds > 0.5)
+        profile_note(profile, "no_bursts",
+                     "No causes, because the threads ended or slept before replay could pause one. "
+                     "Give each a few hundredths of a second of work, or use fewer at once.");
+    else
+        profile_note(profile, "no_bursts",
+                     "No causes, because the program ran too little user code to be replayed. "
+                     "Give it more work: a second or more of CPU time.");
+}
+
+void note_shared_line(struct session *session, const struct shared_line *line,
+                      const struct counts *run)
+{
+    if (!line || run->of[CONTESTED_ACCESSES] < 0.02 * run->of[CYCLES])
+        return;
+    struct profile *profile = session_profile(session);
+    struct locator *locator = session_locator(session);
+    uint32_t first = locator_function(locator, address_of_key(line->last.key));
+    uint32_t second = locator_function(locator, address_of_key(line->other.key));
+    profile_note(
+        profile, "shared_line",
+        "Threads %d (in %s) and %d (in %s) both write the cache line at 0x%" G_GINT64_MODIFIER
+        "x, %s",
+        line->last.tid, PROFILE_FUNCTION(profile, first)->name, line->other.tid,
+        PROFILE_FUNCTION(profile, second)->name,
+        (line->line * LINE_BYTES) & ((UINT64_C(1) << 47) - 1),
+        line->last.bytes & line->other.bytes
+            ? "and the same bytes of it: true sharing. Give each thread its own copy, and combine "
+              "them at the end."
+            : "but different bytes of it: false sharing. Align each thread's data to 64 bytes.");
+}

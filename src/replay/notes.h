@@ -1,0 +1,13 @@
+/* What replay tells the user in words, beside its counts. */
+#pragma once
+
+#include "collect/session.h"
+#include "replay/model/counters.h"
+#include "replay/model/sharing.h"
+
+/** Says why no burst could be used, though there were @pauses. @obstacle may be NULL. */
+void note_no_causes(struct profile *profile, const GError *obstacle, unsigned pauses);
+
+/** Names @line, unless it is NULL or contested accesses are a small part of @run. */
+void note_shared_line(struct session *session, const struct shared_line *line,
+                      const struct counts *run);
