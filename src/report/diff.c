@@ -8,14 +8,13 @@
 
 /* Without repeats. Identical runs on a shared machine differ by up to 30% in time, but much less in
  * how the time is shared out. */
-#define DRIFT 0.35        /* of the larger side's seconds */
-#define LEAST_SHIFT 0.10  /* in a share, before a smaller change of seconds counts */
-#define LEAST_EFFECT 0.05 /* of the CPU time */
-#define LEAST_OF_KERNEL                                                                            \
-    0.2                     /* of the CPU time: page faults on a virtual machine vary severalfold  \
-                             */
+#define DRIFT 0.35          /* of the larger side's seconds */
+#define LEAST_SHIFT 0.10    /* in a share, before a smaller change of seconds counts */
+#define LEAST_EFFECT 0.05   /* of the CPU time */
 #define LEAST_SECONDS 0.005 /* a few timer ticks */
 #define LEAST_OF_COUNT 0.02 /* of a measured instruction count */
+/* Of the CPU time: page faults on a virtual machine vary severalfold. */
+#define LEAST_OF_KERNEL 0.2
 /* With repeats. Some twenty quantities are judged at once, so one false alarm in 1,000 for each
  * makes one in 50 comparisons. */
 #define STRICT_ODDS 1000
