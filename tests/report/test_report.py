@@ -105,7 +105,7 @@ class Reports(harness.Case):
                                        rows[0]["seconds"], 2)
 
     def test_episodes_are_in_every_format(self):
-        profiles.write(self.path, profiles.usual(), sql="""
+        profiles.write(self.path, profiles.usual(), {"asked_events": "stalled"}, sql="""
             INSERT INTO events VALUES
                 (11, 'stalled', NULL, 'counted', 'measured', 9e9, 0, 0.5, 90000, 1e5),
                 (12, 'starts', NULL, 'counted', 'measured', 4.5e7, 0, 0.5, 0, 0);
