@@ -94,9 +94,9 @@ static int open_timer(pid_t tid, int signal)
     return g_steal_fd(&fd);
 }
 
-static bool seize(struct tracee *tracee, pid_t tid)
+static bool seize(struct tracee *tracee, pid_t tid, long options)
 {
-    bool seized = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD) == 0;
+    bool seized = ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | options) == 0;
     *tracee = (struct tracee){tid, .attached = seized, .stays = true};
     return seized;
 }
@@ -143,7 +143,7 @@ static bool seize_guards(struct trace *trace, pid_t tid, const struct task_statu
     if (is_exposed(status, is_parent, others))
         return false;
     for (unsigned i = 0; i < others->len; i++)
-        trace->count += seize(&trace->tracees[trace->count], g_array_index(others, pid_t, i));
+        trace->count += seize(&trace->tracees[trace->count], g_array_index(others, pid_t, i), 0);
     return true;
 }
 
@@ -258,6 +258,23 @@ static void handle_stop(struct trace *trace, struct tracee *tracee, int code)
     resume(tracee, ours || event || signal == SYSCALL_STOP ? 0 : signal);
 }
 
+/* A new thread has no guard, so the attempt ends, and its creator is let go before it runs. */
+static void handle_clone(struct trace *trace, struct tracee *creator)
+{
+    unsigned long child = 0;
+    ptrace(PTRACE_GETEVENTMSG, creator->tid, NULL, &child);
+    end_attempt(trace);
+    creator->awaited = false;
+    resume(creator, 0);
+    ptrace(PTRACE_DETACH, (pid_t)child, NULL, NULL);
+}
+
+static bool is_newborn(const struct trace *trace, const siginfo_t *report)
+{
+    return trace->wanted && report->si_pid != trace->pid &&
+           report->si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP);
+}
+
 /* Handles one report. False if there is none, or none before the next tick. */
 static bool handle_report(struct trace *trace, int options)
 {
@@ -276,7 +293,12 @@ static bool handle_report(struct trace *trace, int options)
         if (trace->tracees[i].tid == info.si_pid && trace->tracees[i].attached)
             tracee = &trace->tracees[i];
     if (info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED) {
-        handle_stop(trace, tracee, info.si_status);
+        if (info.si_status >> 8 == PTRACE_EVENT_CLONE)
+            handle_clone(trace, tracee);
+        else if (tracee == &stranger && is_newborn(trace, &info))
+            take_report(info.si_pid, WSTOPPED);
+        else
+            handle_stop(trace, tracee, info.si_status);
         return true;
     }
     /* This passes the exit on to the real parent. */
@@ -367,15 +389,21 @@ static bool begin(struct trace *trace, pid_t tid)
     trace->pid = status.pid;
     trace->timer_signal = choose_timer_signal(&status);
     trace->timer = trace->timer_number = open_timer(tid, trace->timer_signal);
+    /* Opening the timer can take milliseconds, in which the program may have made threads. */
+    if (!task_status_read(tid, &status))
+        return false;
     if (!seize_guards(trace, tid, &status)) {
         trace->reply.outcome = STOP_UNSAFE;
         return false;
     }
-    if (!seize(trace->tracees, tid)) {
+    if (!seize(trace->tracees, tid, PTRACE_O_TRACECLONE)) {
         trace->reply.code = errno;
         trace->reply.outcome = errno == ESRCH ? STOP_MISSED : STOP_DENIED;
         return false;
     }
+    struct task_status seized;
+    if (!task_status_read(tid, &seized) || (tid == trace->pid && seized.threads > status.threads))
+        return false;
     if (trace->timer < 0 ||
         real_kernel.ioctl(trace->timer, PERF_EVENT_IOC_REFRESH, (void *)1) < 0) {
         trace->timer_signal = 0;

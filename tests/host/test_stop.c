@@ -67,8 +67,11 @@ TEST(ignored_signals_stay_unnoticed)
 TEST(ignored_signals_stay_unnoticed_by_other_threads)
 {
     int status;
-    harass(spawn("'" MIXER "' 1 noise threads"), &status);
-    assert_int_equal(status, 0);
+    /* Short runs, since the risk is greatest as the threads are made. */
+    for (int i = 0; i < 30; i++) {
+        harass(spawn("'" MIXER "' 0.02 noise threads"), &status);
+        assert_int_equal(status, 0);
+    }
 }
 
 TEST(a_thread_that_blocks_signals_finds_none_pending)
@@ -135,6 +138,13 @@ TEST(a_thread_is_let_go_if_its_holder_never_comes_back)
     assert_true(stop.since_ns < until_ns && until_ns < late_ns);
 }
 
+TEST(threads_that_are_made_during_a_trace_run)
+{
+    int status;
+    harass(spawn("'" BUILD_DIR "/programs/shares' crowd 2000"), &status);
+    assert_int_equal(status, 0);
+}
+
 TEST(exec_from_another_thread_is_no_denial)
 {
     int status;
@@ -178,6 +188,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(exec_and_exit_status_pass_through),
         cmocka_unit_test(a_held_thread_has_registers_and_is_detached_afterwards),
         cmocka_unit_test(a_thread_is_let_go_if_its_holder_never_comes_back),
+        cmocka_unit_test(threads_that_are_made_during_a_trace_run),
         cmocka_unit_test(exec_from_another_thread_is_no_denial),
         cmocka_unit_test(a_group_stop_during_the_pause_takes_effect),
         cmocka_unit_test(a_thread_can_be_killed_while_it_is_held),

@@ -31,6 +31,7 @@ static char **traits;
 static double end;
 static unsigned char pattern[BLOCK];
 static atomic_int handled;
+static atomic_bool has_all_threads;
 
 #define CHECK(condition) ((condition) ? (void)0 : complain(#condition))
 
@@ -109,6 +110,9 @@ static void set_mask(int how)
 static void *wait_in_epoll(void *unused)
 {
     int poller = epoll_create1(0);
+    /* pthread_create() blocks signals for a moment, and then even an ignored one wakes us. */
+    while (!has_all_threads)
+        usleep(100);
     while (now() < end)
         CHECK(epoll_wait(poller, &(struct epoll_event){0}, 1, 3) == 0);
     return unused;
@@ -197,6 +201,7 @@ int main(int argc, char **argv)
     int count = has("threads") ? 2 : 0;
     for (int i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, wait_in_epoll, NULL);
+    has_all_threads = true;
     mix(pipe_ends[1], socket_ends[1]);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
