@@ -37,7 +37,7 @@ if(SANITIZE)
 endif()
 
 add_executable(whystall src/cli/main.c)
-target_link_libraries(whystall PRIVATE -Wl,--whole-archive library -Wl,--no-whole-archive)
+target_link_libraries(whystall PRIVATE library)
 
 # Each file adds one optional part: examples, tests, fuzzers, installation.
 add_custom_target(test-programs)
