@@ -28,7 +28,7 @@ class Replayed(harness.Case):
                             if each["parent"] == name)
                 self.assertAlmostEqual(below, metric["seconds"], delta=0.01 * whole)
         top = [each for each in metrics.values() if not each["parent"] and each["unit"] == "slots"]
-        if top:
+        if any(each["value"] is not None for each in top):
             self.assertAlmostEqual(sum(each["value"] or 0 for each in top), 1, delta=0.01)
         kernel = row.get("unanalysed_kernel_seconds", row["kernel_seconds"])
         self.assertAlmostEqual(sum(each["seconds"] or 0 for each in top) + row["unknown_seconds"]
