@@ -10,7 +10,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
+#include <sys/xattr.h>
 
 enum {
     ERESTARTSYS = 512,
@@ -84,8 +86,18 @@ static bool is_blocking(pid_t tid, int fd)
 /* /dev/zero, /dev/urandom and their kin fill the whole buffer, unless a signal is pending. */
 static bool is_endless(const struct stat *file)
 {
-    enum { MEMORY_DEVICES = 1 };
-    return S_ISCHR(file->st_mode) && file->st_rdev >> 8 == MEMORY_DEVICES;
+    enum { MEMORY_DEVICES = 1, ZERO = 5, URANDOM = 9 };
+    return S_ISCHR(file->st_mode) && major(file->st_rdev) == MEMORY_DEVICES &&
+           minor(file->st_rdev) >= ZERO && minor(file->st_rdev) <= URANDOM;
+}
+
+/* Other sockets give one record a call, with MSG_WAITALL too. */
+static bool is_byte_stream(const char *path)
+{
+    static const char *const streams[] = {"TCP", "TCPv6", "MPTCP", "MPTCPv6", "UNIX-STREAM", NULL};
+    char protocol[32] = "";
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return g_strv_contains(streams, protocol);
 }
 
 static uint64_t socket_flags(const struct transfer *transfer, const struct user_regs_struct *call)
@@ -104,15 +116,15 @@ static bool moves_everything(pid_t tid, const struct transfer *transfer,
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)call->rdi);
     struct stat file;
     uint64_t flags = socket_flags(transfer, call);
-    if (stat(path, &file) < 0 || flags & (MSG_DONTWAIT | MSG_PEEK))
+    if (stat(path, &file) < 0 || flags & (MSG_DONTWAIT | MSG_PEEK | MSG_OOB | MSG_ERRQUEUE))
         return false;
     if (is_endless(&file))
         return true;
-    if (transfer->shape == FILE_TO && S_ISFIFO(file.st_mode))
-        return false;
-    if (transfer->shape != FILE_TO && (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode)))
-        return false;
-    return (!transfer->reads || flags & MSG_WAITALL) && is_blocking(tid, call->rdi);
+    bool waits = transfer->reads ? flags & MSG_WAITALL && is_byte_stream(path)
+                 : transfer->shape == FILE_TO
+                     ? !S_ISFIFO(file.st_mode)
+                     : S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+    return waits && is_blocking(tid, call->rdi);
 }
 
 /* Points @next at what is left of the first buffer that @done bytes do not cover. */
@@ -157,7 +169,9 @@ static bool aim_at_rest(pid_t tid, const struct transfer *transfer,
     case MESSAGE:
         next->r10 = call->rdx;
         next->r8 = next->r9 = 0;
+        /* A read ends by right where descriptors or credentials came with the bytes. */
         return peek(tid, call->rsi, &message, sizeof message) &&
+               !(transfer->reads && message.msg_controllen) &&
                aim_at_buffer(tid, (uint64_t)message.msg_iov, message.msg_iovlen, call->rax, next);
     default:
         return false;

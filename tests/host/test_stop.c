@@ -54,6 +54,11 @@ TEST(blocking_calls_are_not_disturbed)
     check_mixer("");
 }
 
+TEST(records_are_not_run_together)
+{
+    check_mixer("records handle");
+}
+
 TEST(no_signal_is_lost)
 {
     check_mixer("counted");
@@ -180,6 +185,7 @@ int main(int argc, char **argv)
 #endif
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocking_calls_are_not_disturbed),
+        cmocka_unit_test(records_are_not_run_together),
         cmocka_unit_test(no_signal_is_lost),
         cmocka_unit_test(ignored_signals_stay_unnoticed),
         cmocka_unit_test(ignored_signals_stay_unnoticed_by_other_threads),

@@ -7,7 +7,8 @@
  *   block    it blocks every signal
  *   toggle   it blocks every signal now and then
  *   handle   it has a handler for the signals that are ignored by default
- *   threads  other threads make blocking calls too */
+ *   threads  other threads make blocking calls too
+ *   records  it receives datagrams that are shorter than it asks for */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -161,6 +162,24 @@ static void mix(int pipe_fd, int socket_fd)
     }
 }
 
+/* Two records wait each time, so that a call which went on for more would take the second too. */
+static void move_records(void)
+{
+    int ends[2];
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    char bytes[16] = {0};
+    struct iovec room = {bytes, sizeof bytes};
+    CHECK(write(ends[0], bytes, 8) == 8);
+    while (now() < end) {
+        CHECK(write(ends[0], bytes, 8) == 8);
+        CHECK(recv(ends[1], bytes, sizeof bytes, MSG_WAITALL) == 8);
+        CHECK(write(ends[0], bytes, 8) == 8);
+        CHECK(recvmsg(ends[1], &(struct msghdr){.msg_iov = &room, .msg_iovlen = 1}, MSG_WAITALL) ==
+              8);
+        compute(1000);
+    }
+}
+
 /* A handler interrupts calls by right, so these signals are taken while it only computes. */
 static void take_counted_signals(void)
 {
@@ -197,6 +216,8 @@ int main(int argc, char **argv)
     }
     if (has("block"))
         set_mask(SIG_BLOCK);
+    if (has("records"))
+        move_records();
     pthread_t threads[2];
     int count = has("threads") ? 2 : 0;
     for (int i = 0; i < count; i++)
