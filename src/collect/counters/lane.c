@@ -180,8 +180,10 @@ static void begin_turn(struct lane *lane, struct turn *turn)
         other->pass = takes_turns(other) ? other->pass - now : 0;
     }
     turn->pass = turn->share > 0 ? 1 / turn->share : 0;
-    if (turn != lane->current)
+    if (turn != lane->current) {
         group_enable(turn->group, true);
+        turn->may_be_stopped = false;
+    }
     lane->current = turn;
 }
 
@@ -212,7 +214,7 @@ static bool is_multiplexed(const struct lane *lane, const struct turn *turn)
 
 /* The kernel stops an event that interrupts too often, for half a tick on average, but lets its
  * time run on. A slice that lost much in this way says nothing of the event's rate. */
-static bool was_throttled(const struct turn *turn, double running)
+static bool was_throttled(struct turn *turn, double running)
 {
     unsigned most = 0;
     for (unsigned i = 0; i < turn->meters->len; i++) {
@@ -220,6 +222,9 @@ static bool was_throttled(const struct turn *turn, double running)
         most = MAX(most, meter->link.throttles);
         meter->link.throttles = 0;
     }
+    unsigned carried = turn->may_be_stopped;
+    turn->may_be_stopped = most > 0;
+    most += carried;
     struct timespec tick = {0};
     if (most)
         clock_getres(CLOCK_MONOTONIC_COARSE, &tick);

@@ -38,6 +38,7 @@ struct turn {
     double pass; /* the lowest goes next */
     double lead; /* how far its running time is ahead of the lane's clock */
     bool has_run;
+    bool may_be_stopped; /* it was throttled in the last slice, and has stayed on */
 };
 
 struct lane {
