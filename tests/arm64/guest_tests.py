@@ -146,7 +146,7 @@ class Guest(unittest.TestCase):
     def test_a_low_limit_on_samples_does_not_spoil_the_counts(self) -> None:
         metrics = self.report("throttled")["metrics"]
         for node, share in SHARES.items():
-            self.assert_near(metrics[node]["value"], share, 0.05)
+            self.assert_near(metrics[node]["value"], share, 0.02)
 
     def test_intervals_add_up(self) -> None:
         rows = [line.split(",") for line in self.output("intervals").splitlines()]

@@ -265,9 +265,11 @@ static unsigned account_turn(struct lane *lane, struct turn *turn, double elapse
     struct reading reading = {.counts = counts};
     group_read(turn->group, &reading);
     bool usable = credit(lane, turn, &reading, elapsed);
-    for (unsigned i = 0; turn->traits.steady && i < turn->meters->len; i++, guide++)
-        if (usable && guide < MOST_GUIDES && reading.running > 0)
-            lane->guides.rate[guide] = counts[i] / reading.running;
+    if (!turn->traits.steady)
+        return guide;
+    lane->guides.known &= usable && reading.running > 0;
+    for (unsigned i = 0; i < turn->meters->len && guide < MOST_GUIDES; i++)
+        lane->guides.rate[guide++] = lane->guides.known ? counts[i] / reading.running : 0;
     return guide;
 }
 
@@ -277,6 +279,7 @@ void lane_account(struct lane *lane)
     struct reading clock = {0};
     if (lane->clock)
         group_read(lane->clock, &clock);
+    lane->guides.known = true;
     for (unsigned i = 0, guide = 0; i < lane->turns->len; i++)
         if (((const struct turn *)lane->turns->pdata[i])->traits.steady)
             guide = account_turn(lane, lane->turns->pdata[i], clock.running, guide);

@@ -28,21 +28,27 @@ static double gap_variance(double gap, double time, double spread)
 static void see_guides(struct tally *tally, const struct guides *guides, double time, double change,
                        const double weights[2])
 {
-    for (int way = 0; way < 2; way++)
+    double last_time = tally->last_guided_time;
+    time = guides->known ? time : 0;
+    bool paired = time > 0 && last_time > 0;
+    for (int way = 0; way < 2 && paired; way++)
         tally->changes[way] += weights[way] * square(change);
     for (int i = 0; i < MOST_GUIDES; i++) {
         struct guidance *guide = &tally->guidance[i];
         double count = guides->rate[i] * time;
-        for (int way = 0; way < 2 && weights[way] > 0; way++) {
-            double own = guides->rate[i] - guide->last_count / tally->last_time;
+        for (int way = 0; way < 2 && paired; way++) {
+            double own = guides->rate[i] - guide->last_count / last_time;
             guide->covariance[way] += weights[way] * own * change;
             guide->variance[way] += weights[way] * square(own);
         }
-        guide->misfilled +=
-            guide->in_gap - tally->gap * (guide->last_count + count) / (tally->last_time + time);
+        if (last_time + time > 0)
+            guide->misfilled += guide->in_gap - tally->guided_gap * (guide->last_count + count) /
+                                                    (last_time + time);
         guide->in_gap = 0;
         guide->last_count = count;
     }
+    tally->guided_gap = 0;
+    tally->last_guided_time = time;
 }
 
 void tally_see(struct tally *tally, double count, double time, const struct guides *guides)
@@ -77,6 +83,9 @@ void tally_miss(struct tally *tally, double time, const struct guides *guides)
 {
     tally->gap += time;
     tally->time += time;
+    if (!guides->known)
+        return;
+    tally->guided_gap += time;
     for (int i = 0; i < MOST_GUIDES; i++)
         tally->guidance[i].in_gap += guides->rate[i] * time;
 }
@@ -129,7 +138,10 @@ static struct correction follow_guide(const struct tally *tally)
         if (!(isfinite(slope) && tally->changes[BY_GAP] > 0) || explained < LEAST_EXPLAINED ||
             1 - explained >= best.unexplained)
             continue;
-        double tail = guide->in_gap - tally->gap * guide->last_count / tally->last_time;
+        double tail =
+            tally->last_guided_time > 0
+                ? guide->in_gap - tally->guided_gap * guide->last_count / tally->last_guided_time
+                : 0;
         best = (struct correction){slope * (guide->misfilled + tail), 1 - explained};
     }
     best.unexplained =

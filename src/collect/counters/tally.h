@@ -8,6 +8,7 @@ enum { MOST_GUIDES = 12 };
 
 /** The rates, over one stretch, of the events that are always counted. Unused ones are 0. */
 struct guides {
+    bool known;
     double rate[MOST_GUIDES];
 };
 
@@ -31,6 +32,7 @@ struct tally {
     double gap, last_count, last_time, last_spread;
     unsigned sightings;
     struct guidance guidance[MOST_GUIDES];
+    double guided_gap, last_guided_time; /* the parts of those two in which guides were known */
 };
 
 struct estimate {
