@@ -92,6 +92,7 @@ TEST(mistakes_are_named)
 {
     static const char *const cases[][2] = {
         {"cylces", "no event \"cylces\""},
+        {"sched:sched_switch", "/sys/kernel/tracing"},
         {"cycles,", "no event \"\""},
         {"cpu/event=0x100/", "more bits"},
         {"cpu/event=zz/", "not a number"},

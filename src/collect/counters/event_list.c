@@ -274,6 +274,12 @@ static struct pass pass_for(const GPtrArray *pmus, const struct model *model, un
 
 static bool fail_unknown(const char *text, const GPtrArray *pmus, GError **error)
 {
+    const char *colon = strchr(text, ':');
+    if (colon && g_ascii_islower(text[0]) && g_ascii_islower(colon[1]) && !is_modifiers(colon + 1))
+        return fail(error,
+                    "there is no event \"%s\"; a tracepoint must be in /sys/kernel/tracing/events, "
+                    "which usually only root may read",
+                    text);
     if (pmu_count_cores(pmus))
         return fail(error,
                     "there is no event \"%s\"; give a name that perf list or libpfm4 knows, a raw "
