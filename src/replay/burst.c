@@ -5,6 +5,7 @@
 #include "host/proc.h"
 #include "host/stop.h"
 #include "replay/landmarks.h"
+#include "replay/shadow/instruction.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,8 @@ enum {
 
 void burst_deinit(struct burst *burst)
 {
-    fd_clear(&burst->memory_fd);
+    fd_clear(&burst->files.memory);
+    fd_clear(&burst->files.page_map);
 }
 
 /* The kernel's clock pages cannot be read from outside, but the sandbox has the same ones. */
@@ -69,6 +71,7 @@ static void describe_memory(const struct burst *burst, const GArray *regions,
                                  : 0,
             .own_copy = own_copy_of(region),
             .forbidden = !(region->readable || region->executable) || is_device(region),
+            .is_anonymous = !region->inode && region->writable && !region->shared,
         };
     }
 }
@@ -106,7 +109,7 @@ static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandb
     request->traced_instructions = burst->instructions;
     request->deadline_ns = stop->since_ns + TRACE_NS;
     request->untraced_deadline_ns = stop->since_ns + UNTRACED_NS;
-    return sandbox_begin(sandbox, burst->memory_fd, error) ? BURST_TAKEN : BURST_BROKEN;
+    return sandbox_begin(sandbox, burst->files, error) ? BURST_TAKEN : BURST_BROKEN;
 }
 
 static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *sandbox,
@@ -125,23 +128,29 @@ static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *san
     return outcome == BURST_TAKEN && !sandbox_finish(sandbox, error) ? BURST_BROKEN : outcome;
 }
 
+static int open_for(const struct burst *burst, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", burst->pid, burst->tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, struct watch *watch,
                               GError **error)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/mem", burst->pid, burst->tid);
-    burst->memory_fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (burst->memory_fd < 0 && (errno == EACCES || errno == EPERM)) {
+    burst->files.page_map = open_for(burst, "pagemap");
+    burst->files.memory = open_for(burst, "mem");
+    if (burst->files.memory < 0 && (errno == EACCES || errno == EPERM)) {
         error_set(error, 0,
                   "its memory may not be read, as with a setuid program or where ptrace is denied; "
                   "run whystall as root, or see whystall doctor");
         return BURST_REFUSED;
     }
-    g_autoptr(GArray) regions = burst->memory_fd < 0 ? NULL : maps_read(burst->tid);
+    g_autoptr(GArray) regions = burst->files.memory < 0 ? NULL : maps_read(burst->tid);
     if (!regions)
         return BURST_MISSED;
     struct channel *channel = sandbox->channel;
     describe_memory(burst, regions, &channel->request);
-    watch_begin(watch, burst->tid, burst->memory_fd);
+    watch_begin(watch, burst->tid, burst->files.memory, &channel->request);
     progress_choose(&burst->progress, watch, &channel->request);
     /* The thread's processor is the one that will be idle, and the one whose width matters. */
     move_sandbox(sandbox, processor_of(burst->tid));
@@ -156,6 +165,20 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, stru
     return outcome;
 }
 
+void burst_explain_end(const struct burst *burst, const struct burst_result *result, GError **error)
+{
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    struct instruction in;
+    if (result->end != END_UNSUPPORTED ||
+        pread(burst->files.memory, bytes, sizeof bytes, (off_t)result->rip) != sizeof bytes)
+        return;
+    bool is_known = instruction_decode(bytes, sizeof bytes, result->rip, &in);
+    if (!is_known || in.kind == KIND_UNSUPPORTED)
+        error_set(error, 0, "it runs %s, which replay cannot; that code needs hardware counters",
+                  is_known ? ZydisMnemonicGetString(in.is.mnemonic)
+                           : "an instruction newer than the decoder");
+}
+
 bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct watch *watch,
                   double likely_rate, GError **error)
 {
@@ -165,7 +188,7 @@ bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct wat
     channel->request.run_on_to = 1 + (uint64_t)(likely_rate * RUN_ON_NATIVE_NS * 1e-9);
     channel->request.untraced_deadline_ns = clock_now_ns() + RUN_ON_NS;
     move_sandbox(sandbox, sched_getcpu());
-    if (!sandbox_begin(sandbox, burst->memory_fd, error) || !sandbox_finish(sandbox, error))
+    if (!sandbox_begin(sandbox, burst->files, error) || !sandbox_finish(sandbox, error))
         return false;
 
     /* After a fault or a system call the shadow may have gone another way than the thread. */

@@ -12,7 +12,7 @@ struct burst {
     int64_t from_ns, until_ns; /* the pause; both 0 if there was none */
     double rate;               /* instructions per second of CPU time, or NAN */
 
-    int memory_fd;
+    struct target_files files;
     struct progress progress;
 };
 
@@ -28,6 +28,10 @@ enum burst_outcome {
 
 enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, struct watch *watch,
                               GError **error);
+
+/** Sets @error if @result ended at an instruction that the shadow cannot run. */
+void burst_explain_end(const struct burst *burst, const struct burst_result *result,
+                       GError **error);
 
 /** Measures the rate anew, by letting the shadow run on for as long as the watch lasted at
  * @likely_rate. That shows slow counters, counters that start over, and the landmarks. The thread

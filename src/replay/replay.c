@@ -173,8 +173,10 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
     };
     const struct burst_counts *counts =
         simulator_run(replay->simulator, &channel->result, &context);
-    if (!counts)
+    if (!counts) {
+        burst_explain_end(burst, &channel->result, error);
         return true;
+    }
     replay->cpu_ns += cpu_ns;
     double cycles = MAX(cpu_ns, 1e6) * 1e-9 * replay->core.memory.hertz;
     struct watch *watch = &replay->watch;

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/perf_record.h"
 #include "host/kernel.h"
+#include "replay/shadow/memory.h"
 
 #include <asm/perf_regs.h>
 #include <poll.h>
@@ -93,7 +94,19 @@ static unsigned read_ticks(struct watch *watch, struct tick *ticks_ret)
     return count;
 }
 
-void watch_begin(struct watch *watch, int tid, int memory_fd)
+/* Where a page has been unmapped, a device may since have taken its place. */
+static void keep_readable(struct hot_pages *hot, const struct burst_request *request)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < hot->count; i++) {
+        const struct span *span = memory_span(request, hot->pages[i]);
+        if (span && !span->forbidden)
+            hot->pages[kept++] = hot->pages[i];
+    }
+    hot->count = kept;
+}
+
+void watch_begin(struct watch *watch, int tid, int memory_fd, const struct burst_request *request)
 {
     watch->hot.count = watch->user_ticks = watch->all_ticks = watch->landmark_count = 0;
     struct perf_event_attr attr = timer_attr;
@@ -104,6 +117,7 @@ void watch_begin(struct watch *watch, int tid, int memory_fd)
     }
     watch->memory_fd = memory_fd;
     watch->hot = *pages_of(watch, tid);
+    keep_readable(&watch->hot, request);
     for (unsigned i = 0; i < READINGS; i++) {
         if (i)
             let_run(watch, watch->readings[i - 1].ns + READING_GAP_NS);

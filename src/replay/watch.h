@@ -54,8 +54,8 @@ struct watch {
 void watch_init(struct watch *watch);
 
 /** Takes the readings and ticks of @tid, in a few milliseconds. There are none where perf_event is
- * blocked. @memory_fd must stay open until watch_end(). */
-void watch_begin(struct watch *watch, int tid, int memory_fd);
+ * blocked. @memory_fd must stay open until watch_end(), and @request gives the mappings. */
+void watch_begin(struct watch *watch, int tid, int memory_fd, const struct burst_request *request);
 void watch_end(struct watch *watch);
 
 /** Call it while the thread is paused. */

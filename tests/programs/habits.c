@@ -9,6 +9,7 @@
  *   server   answers a client through epoll, with little work between system calls
  *   jit      keeps rewriting the code that it runs, and lists that in /tmp/perf-PID.map
  *   rseq     counts in a restartable sequence
+ *   segment  keeps asking about a segment, which replay cannot
  *   exec     calls exec from a second thread, again and again
  *   private  forbids others to look into it */
 #include <errno.h>
@@ -215,6 +216,13 @@ static void in_rseq(void)
     CHECK(count == commits);
 }
 
+static void in_segment(void)
+{
+    while (goes_on())
+        for (int i = 0; i < 100000; i++)
+            __asm__ volatile("verr %w0" : : "r"(0) : "cc");
+}
+
 #endif
 
 static void *exec_again(void *unused)
@@ -250,7 +258,7 @@ int main(int argc, char **argv)
         {"clock", in_clock},   {"timer", in_timer}, {"faults", in_faults},   {"shared", in_shared},
         {"server", in_server}, {"exec", in_exec},   {"private", in_private},
 #ifdef __x86_64__
-        {"jit", in_jit},       {"rseq", in_rseq},
+        {"jit", in_jit},       {"rseq", in_rseq},   {"segment", in_segment},
 #endif
     };
     arguments = argv;

@@ -43,7 +43,8 @@ static const struct burst_counts *burst(struct simulator *simulator, const void 
     request->traced_instructions = 400000;
     request->deadline_ns = INT64_MAX;
     AUTO_CLOSE int memory = open("/proc/self/mem", O_RDONLY);
-    assert_true(sandbox_begin(sandbox, memory, NULL) && sandbox_finish(sandbox, NULL));
+    assert_true(sandbox_begin(sandbox, (struct target_files){memory, -1}, NULL) &&
+                sandbox_finish(sandbox, NULL));
     context.locate = locate;
     const struct burst_counts *counts =
         simulator_run(simulator, &sandbox->channel->result, &context);

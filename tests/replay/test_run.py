@@ -102,6 +102,11 @@ class Replay(harness.Case):
         self.assertAlmostEqual(sum(row["seconds"] for row in report["functions"]), cpu,
                                delta=0.01 * cpu)
 
+    def test_an_instruction_that_cannot_be_replayed_is_named(self):
+        done = self.whystall("run", "--engine", "replay", "--",
+                             harness.BUILD / "programs" / "habits", "segment", 0.3)
+        self.assertIn("it runs verr,", " ".join(done.stderr.split()))
+
     def test_replay_is_the_default_without_counters(self):
         if os.path.exists("/sys/bus/event_source/devices/cpu"):
             self.skipTest("this machine has counters")

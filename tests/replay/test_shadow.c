@@ -25,7 +25,7 @@ static struct world {
 
 static struct channel channel;
 static struct shadow *shadow;
-static int own_memory;
+static struct target_files own_files;
 
 struct machine native;
 uint64_t native_stack, native_target;
@@ -76,7 +76,7 @@ static void run_in_shadow(const void *function)
     memcpy(channel.request.vector_state, native.vector_state, VECTOR_STATE_BYTES);
     channel.request.traced_instructions = 1 << 20;
     channel.request.deadline_ns = channel.request.untraced_deadline_ns = INT64_MAX;
-    shadow_run(shadow, own_memory);
+    shadow_run(shadow, own_files);
 }
 
 static void assert_same_vectors(void)
@@ -187,6 +187,7 @@ ASSEMBLY(rare_forms,
          "fld dword ptr [rbx]; fsqrt; fstp tbyte ptr [rsi+4090]\n"
          "mov ecx, 9; 7: inc qword ptr [rsi+rcx*8+128]; loop 7b; jrcxz 2f; ud2\n"
          "2: lea rax, [rip+3f]; push rax; call [rsp]; prefetcht0 [0]\n"
+         "mov ecx, ss; lsl eax, ecx\n"
          "push 0x8d5; popfq; mov rcx, [rsi]; shl qword ptr [rsi], 0; ret\n"
          "3: lea eax, [rip]; ret 8");
 
@@ -236,6 +237,30 @@ TEST(a_fault_or_system_call_only_ends_the_burst)
     assert_int_equal(channel.result.end, END_SYSTEM_CALL);
 }
 
+ASSEMBLY(first_touch, "mov r8, [rdi]; mov byte ptr [r8+1], 1; mov dword ptr [r8+8190], -1\n"
+                      "mov byte ptr [r8+12288], 2; mov eax, [r8]; mov edx, [r8+12288]");
+
+TEST(a_store_to_an_untouched_page_leaves_it_untouched)
+{
+    if (own_files.page_map < 0)
+        skip();
+    uint8_t resident[4];
+    size_t size = sizeof resident * PAGE_BYTES;
+    uint8_t *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, size, MADV_NOHUGEPAGE);
+    pages[3 * PAGE_BYTES + 1] = 7;
+    memcpy(world.input, &pages, sizeof pages);
+    channel.request.spans[0] =
+        (struct span){(uintptr_t)pages, (uintptr_t)pages + size, .is_anonymous = true};
+    channel.request.span_count = 1;
+    run_in_shadow(first_touch);
+    channel.request.span_count = 0;
+    assert_int_equal(shadow->machine->registers[RAX], 0x100);
+    assert_int_equal(shadow->machine->registers[RDX], 0x702);
+    assert_int_equal(mincore(pages, size, resident), 0);
+    assert_memory_equal(resident, ((uint8_t[]){0, 0, 0, 1}), sizeof resident);
+}
+
 TEST(code_that_changed_is_translated_again)
 {
     uint8_t *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -257,12 +282,14 @@ static int forget_shadow(G_GNUC_UNUSED void **state)
 
 int main(void)
 {
-    own_memory = open("/proc/self/mem", O_RDONLY);
+    own_files.memory = open("/proc/self/mem", O_RDONLY);
+    own_files.page_map = open("/proc/self/pagemap", O_RDONLY);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(library_code_runs_as_it_does_natively, forget_shadow),
         cmocka_unit_test_setup(strings_and_rare_forms_run_as_they_do_natively, forget_shadow),
         cmocka_unit_test_setup(avx512_runs_as_it_does_natively, forget_shadow),
         cmocka_unit_test_setup(a_fault_or_system_call_only_ends_the_burst, forget_shadow),
+        cmocka_unit_test_setup(a_store_to_an_untouched_page_leaves_it_untouched, forget_shadow),
         cmocka_unit_test_setup(code_that_changed_is_translated_again, forget_shadow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

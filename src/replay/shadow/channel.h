@@ -24,6 +24,12 @@ struct span {
     uint64_t identity; /* unchanged for as long as its bytes are; 0 if they may change */
     uint64_t own_copy; /* for the kernel's clock pages: where the sandbox has the same ones */
     bool forbidden;
+    bool is_anonymous; /* and private, so a page that was never touched holds zeros */
+};
+
+/** Read-only descriptors of the target's /proc/TID/mem and, if the kernel has it, pagemap. */
+struct target_files {
+    int memory, page_map;
 };
 
 struct burst_request {

@@ -101,7 +101,7 @@ bool code_is_full(const struct code_cache *cache)
 
 static uint64_t identity_at(const struct code_cache *cache, uint64_t address)
 {
-    const struct span *span = memory_span(cache->memory, address);
+    const struct span *span = memory_span(cache->memory->request, address);
     return span ? span->identity : 0;
 }
 

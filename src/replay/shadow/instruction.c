@@ -44,7 +44,7 @@ static bool escapes(const struct instruction *in)
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
             operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
             (ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_SEGMENT ||
-             operand->reg.value == ZYDIS_REGISTER_RIP || operand->reg.value == ZYDIS_REGISTER_PKRU))
+             operand->reg.value == ZYDIS_REGISTER_RIP))
             return true;
     }
     return false;
@@ -71,8 +71,13 @@ static enum instruction_kind kind_of(const struct instruction *in)
         return KIND_EMULATED;
     if (in->is.mnemonic == ZYDIS_MNEMONIC_LEAVE)
         return KIND_LEAVE;
-    if (in->is.mnemonic == ZYDIS_MNEMONIC_RDTSC || in->is.mnemonic == ZYDIS_MNEMONIC_RDTSCP)
+    /* Before Ice Lake, the vDSO's getcpu() is an lsl. */
+    if (in->is.mnemonic == ZYDIS_MNEMONIC_RDTSC || in->is.mnemonic == ZYDIS_MNEMONIC_RDTSCP ||
+        in->is.mnemonic == ZYDIS_MNEMONIC_LSL)
         return KIND_PLAIN;
+    /* No key guards the shadow's copies. */
+    if (in->is.mnemonic == ZYDIS_MNEMONIC_WRPKRU)
+        return KIND_NOP;
     switch (in->is.meta.category) {
     case ZYDIS_CATEGORY_NOP:
     case ZYDIS_CATEGORY_WIDENOP:

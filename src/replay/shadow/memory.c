@@ -28,14 +28,14 @@ void memory_init(struct guest_memory *memory, struct machine *machine,
         machine->tlb[i].guest_page = TLB_EMPTY;
 }
 
-void memory_reset(struct guest_memory *memory, int fd)
+void memory_reset(struct guest_memory *memory, struct target_files files)
 {
     for (uint32_t i = 0; i < memory->page_count; i++)
         tlb_drop(memory, memory->pages[i].address);
     index_deinit(&memory->index);
     memory->page_count = memory->pending_size = 0;
     memory->full = false;
-    memory->fd = fd;
+    memory->files = files;
 }
 
 static int compare_to_span(const void *key, const void *entry)
@@ -45,24 +45,38 @@ static int compare_to_span(const void *key, const void *entry)
     return address < span->start ? -1 : address >= span->end;
 }
 
-const struct span *memory_span(const struct guest_memory *memory, uint64_t address)
+const struct span *memory_span(const struct burst_request *request, uint64_t address)
 {
-    return bsearch(&address, memory->request->spans, memory->request->span_count,
-                   sizeof(struct span), compare_to_span);
+    return bsearch(&address, request->spans, request->span_count, sizeof(struct span),
+                   compare_to_span);
 }
 
-static struct guest_page fetch(struct guest_memory *memory, uint64_t address, uint8_t *copy)
+static bool is_untouched(const struct guest_memory *memory, uint64_t address)
 {
-    const struct span *span = memory_span(memory, address);
+    enum { PRESENT_OR_SWAPPED_SHIFT = 62 };
+    uint64_t entry;
+    return pread(memory->files.page_map, &entry, sizeof entry,
+                 (off_t)(address / PAGE_BYTES * sizeof entry)) == sizeof entry &&
+           !(entry >> PRESENT_OR_SWAPPED_SHIFT);
+}
+
+static struct guest_page fetch(struct guest_memory *memory, uint64_t address, bool stores,
+                               uint8_t *copy)
+{
+    const struct span *span = memory_span(memory->request, address);
     if (span && span->own_copy)
         return (struct guest_page){address, (uint8_t *)(span->own_copy + address - span->start),
                                    true};
+    /* A read would map the zero page where the target is about to store. That costs it a second
+     * fault, and before Linux 6.13 the huge page that it would have got. */
+    if (stores && span && span->is_anonymous && is_untouched(memory, address))
+        return (struct guest_page){address, memset(copy, 0, PAGE_BYTES)};
     bool is_read = !(span && span->forbidden) &&
-                   pread(memory->fd, copy, PAGE_BYTES, (off_t)address) == PAGE_BYTES;
+                   pread(memory->files.memory, copy, PAGE_BYTES, (off_t)address) == PAGE_BYTES;
     return (struct guest_page){address, is_read ? copy : NULL};
 }
 
-static const struct guest_page *page_at(struct guest_memory *memory, uint64_t address)
+static const struct guest_page *page_at(struct guest_memory *memory, uint64_t address, bool stores)
 {
     static const struct guest_page none;
     uint32_t slot = index_intern(&memory->index, 0, page_of(address), memory->page_count);
@@ -71,7 +85,8 @@ static const struct guest_page *page_at(struct guest_memory *memory, uint64_t ad
         return &none;
     }
     if (slot == memory->page_count)
-        memory->pages[memory->page_count++] = fetch(memory, page_of(address), memory->pool[slot]);
+        memory->pages[memory->page_count++] =
+            fetch(memory, page_of(address), stores, memory->pool[slot]);
     return &memory->pages[slot];
 }
 
@@ -80,7 +95,7 @@ static size_t copy(struct guest_memory *memory, uint64_t address, uint8_t *bytes
 {
     size_t done = 0;
     while (done < size) {
-        const struct guest_page *page = page_at(memory, address + done);
+        const struct guest_page *page = page_at(memory, address + done, writes);
         if (!page->bytes || page->is_own)
             break;
         size_t offset = (address + done) % PAGE_BYTES;
@@ -108,15 +123,16 @@ size_t memory_write(struct guest_memory *memory, uint64_t address, const void *b
 static void *bounce(struct guest_memory *memory, uint64_t address, uint32_t size, bool stores)
 {
     uint8_t *bytes = memory->bounce + address % PAGE_BYTES;
+    for (uint64_t page = page_of(address); stores && page < address + size; page += PAGE_BYTES) {
+        page_at(memory, page, true);
+        /* The next access to the page then exits, which settles the store before it is missed. */
+        tlb_drop(memory, page);
+    }
     if (!memory_read(memory, address, bytes, size) || memory->full)
         return NULL;
     if (stores) {
         memory->pending_address = address;
         memory->pending_size = size;
-        /* The next access to these pages then exits, which settles the store before it is missed.
-         */
-        for (uint64_t page = page_of(address); page < address + size; page += PAGE_BYTES)
-            tlb_drop(memory, page);
     }
     return bytes;
 }
@@ -125,7 +141,7 @@ void *memory_resolve(struct guest_memory *memory, uint64_t address, uint32_t siz
 {
     if (address % PAGE_BYTES + size > PAGE_BYTES)
         return bounce(memory, address, size, stores);
-    const struct guest_page *page = page_at(memory, address);
+    const struct guest_page *page = page_at(memory, address, stores);
     if (!page->bytes)
         return NULL;
     *tlb_entry(memory, address) = (struct tlb_entry){page->address, (uintptr_t)page->bytes};

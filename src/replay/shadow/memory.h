@@ -10,7 +10,7 @@ enum { MAX_PAGES = 6144, MAX_ACCESS_BYTES = VECTOR_STATE_BYTES };
 struct guest_memory {
     struct machine *machine;
     const struct burst_request *request;
-    int fd; /* /proc/PID/mem, open for reading only */
+    struct target_files files;
     bool full;
 
     struct index index;
@@ -31,11 +31,11 @@ struct guest_memory {
 void memory_init(struct guest_memory *memory, struct machine *machine,
                  const struct burst_request *request);
 
-/** Forgets every page, and takes the next ones from @fd. */
-void memory_reset(struct guest_memory *memory, int fd);
+/** Forgets every page, and takes the next ones from @files. */
+void memory_reset(struct guest_memory *memory, struct target_files files);
 
 /** The target's mapping at @address, or NULL. */
-const struct span *memory_span(const struct guest_memory *memory, uint64_t address);
+const struct span *memory_span(const struct burst_request *request, uint64_t address);
 
 /** Where translated code can make an access that missed the TLB, or NULL. */
 void *memory_resolve(struct guest_memory *memory, uint64_t address, uint32_t size, bool stores);

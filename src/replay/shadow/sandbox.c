@@ -15,11 +15,11 @@
 
 #define PATIENCE_NS INT64_C(5000000000)
 
-/* One byte, with a descriptor beside it. */
+/* One byte, with descriptors beside it. */
 struct message {
     char byte;
     struct iovec vector;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct target_files))];
     struct msghdr header;
 };
 
@@ -83,13 +83,14 @@ static _Noreturn void serve(struct channel *channel, int socket)
         struct cmsghdr *control = message_init(&message);
         if (recvmsg(0, &message.header, 0) <= 0 || control->cmsg_type != SCM_RIGHTS)
             _exit(0);
-        int fd;
-        memcpy(&fd, CMSG_DATA(control), sizeof fd);
+        struct target_files files = {-1, -1};
+        memcpy(&files, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
         if (shadow && !status) {
-            shadow_run(shadow, fd);
+            shadow_run(shadow, files);
             width_probe(&channel->result.nops_per_cycle, &channel->result.hertz);
         }
-        close(fd);
+        fd_clear(&files.memory);
+        fd_clear(&files.page_map);
         if (write(0, &status, sizeof status) < 0)
             _exit(0);
     }
@@ -136,14 +137,14 @@ void sandbox_destroy(struct sandbox *sandbox)
     g_free(sandbox);
 }
 
-bool sandbox_begin(struct sandbox *sandbox, int memory_fd, GError **error)
+bool sandbox_begin(struct sandbox *sandbox, struct target_files files, GError **error)
 {
     struct message message;
     struct cmsghdr *control = message_init(&message);
-    control->cmsg_len = CMSG_LEN(sizeof memory_fd);
+    control->cmsg_len = CMSG_LEN(files.page_map < 0 ? sizeof files.memory : sizeof files);
     control->cmsg_level = SOL_SOCKET;
     control->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(control), &memory_fd, sizeof memory_fd);
+    memcpy(CMSG_DATA(control), &files, sizeof files);
     if (sendmsg(sandbox->socket, &message.header, MSG_NOSIGNAL) < 0)
         return fail_errno(error, errno, "cannot reach replay's sandbox");
     return true;

@@ -1,5 +1,5 @@
 /* The process in which the shadow runs. It holds no descriptor but its socket and, for the length
- * of a burst, a read-only one for the target's memory. Seccomp lets it open no other. */
+ * of a burst, read-only ones for the target's memory. Seccomp lets it open no other. */
 #pragma once
 
 #include "base/cleanup.h"
@@ -17,8 +17,8 @@ struct sandbox *sandbox_create(GError **error);
 void sandbox_destroy(struct sandbox *sandbox);
 DEFINE_AUTOPTR(sandbox);
 
-/** Starts the channel's request on the memory that @memory_fd reads. */
-bool sandbox_begin(struct sandbox *sandbox, int memory_fd, GError **error);
+/** Starts the channel's request on the memory that @files read. */
+bool sandbox_begin(struct sandbox *sandbox, struct target_files files, GError **error);
 
 /** Whether the sandbox answered, or died, before the clock_now_ns() time @deadline_ns. */
 bool sandbox_wait(struct sandbox *sandbox, int64_t deadline_ns);

@@ -62,7 +62,7 @@ struct shadow *shadow_create(struct channel *channel)
     return shadow;
 }
 
-static void load_request(struct shadow *shadow, int fd)
+static void load_request(struct shadow *shadow, struct target_files files)
 {
     const struct user_regs_struct *r = &shadow->channel->request.registers;
     struct machine *machine = shadow->machine;
@@ -79,7 +79,7 @@ static void load_request(struct shadow *shadow, int fd)
     result->trace_words = shadow->instructions = 0;
     shadow->exit = (struct exit){EXIT_INDIRECT};
     machine->trace = result->trace;
-    memory_reset(&shadow->memory, fd);
+    memory_reset(&shadow->memory, files);
     code_begin_burst(&shadow->code);
 }
 
@@ -191,14 +191,14 @@ static enum burst_end run_stretch(struct shadow *shadow, int64_t deadline_ns)
     }
 }
 
-void shadow_run(struct shadow *shadow, int fd)
+void shadow_run(struct shadow *shadow, struct target_files files)
 {
     const struct burst_request *request = &shadow->channel->request;
     struct burst_result *result = &shadow->channel->result;
     struct machine *machine = shadow->machine;
-    shadow->memory.fd = fd;
+    shadow->memory.files = files;
     if (!request->run_on_to)
-        load_request(shadow, fd);
+        load_request(shadow, files);
     result->snapshot_count = 0;
 
     uint64_t spacing = MAX(1024, request->run_on_to / (MAX_SNAPSHOTS - 2)), next_snapshot = 0;

@@ -16,5 +16,5 @@ struct shadow {
 /** NULL, with errno set, if executable memory is refused. It lasts as long as the process. */
 struct shadow *shadow_create(struct channel *channel);
 
-/** Runs the channel's request on the memory that @fd reads, and fills in its result. */
-void shadow_run(struct shadow *shadow, int fd);
+/** Runs the channel's request on the memory that @files read, and fills in its result. */
+void shadow_run(struct shadow *shadow, struct target_files files);
