@@ -44,7 +44,8 @@ enum stop_outcome stop_thread(pid_t pid, pid_t tid, int timeout_ms, struct stop 
 enum stop_outcome stop_running_thread(pid_t tid, int timeout_ms, struct stop *stop_ret,
                                       GError **error);
 
-/** Copies the stopped thread's XSAVE image, in the standard format. Returns its size, or 0. */
+/** Copies the stopped thread's XSAVE image, in the standard format, or its FXSAVE image if the
+ * processor has no other. Returns its size, or 0. */
 size_t stop_vector_state(const struct stop *stop, void *buffer, size_t size);
 
 /** Lets the thread go, and detaches from it. Returns when its pause ended. */

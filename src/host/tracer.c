@@ -177,7 +177,8 @@ static bool hold(struct trace *trace)
         return false;
     take_report(tid, WSTOPPED);
     struct iovec state = {reply->vector_state, sizeof reply->vector_state};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &state) == 0)
+    if (ptrace(PTRACE_GETREGSET, tid, NT_X86_XSTATE, &state) == 0 ||
+        ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &state) == 0)
         reply->vector_size = state.iov_len;
     return true;
 }

@@ -50,9 +50,6 @@ struct replay {
 
 bool replay_check(GError **error)
 {
-    if (!__builtin_cpu_supports("avx"))
-        return fail(
-            error, "replay needs a processor with AVX; in a VM, pass the host's CPU model through");
     return proc_check(error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "replay/shadow/emit.h"
 #include "replay/shadow/translate.h"
+#include "replay/shadow/vectors.h"
 
 #include <glib.h>
 
@@ -19,7 +20,7 @@ static void emit_enter(uint8_t **out, struct machine *machine)
     EMIT(out, 0x53, 0x55, 0x41, 0x54, 0x41, 0x55, 0x41, 0x56, 0x41, 0x57); /* push rbx ... r15 */
     EMIT(out, 0x50, 0x0f, 0xae, 0x1c, 0x24);                               /* push MXCSR */
     emit(out, OP_STORE, RSP, at(&machine->host_stack));
-    emit_vector_switch(out, machine, EXTENSION_XRSTOR);
+    emit_vector_switch(out, machine, vector_bytes() > 16 ? EXTENSION_XRSTOR : EXTENSION_FXRSTOR);
     emit(out, OP_GROUP5, EXTENSION_PUSH, at(&machine->flags));
     EMIT(out, 0x9d); /* popf */
     for (int reg = 0; reg < GENERAL_REGISTERS; reg++)
@@ -35,8 +36,9 @@ static void emit_leave(uint8_t **out, struct machine *machine)
     emit(out, OP_LOAD, RSP, at(&machine->host_stack));
     EMIT(out, 0x9c, 0xfc); /* pushf; cld */
     emit(out, OP_POP, 0, at(&machine->flags));
-    emit_vector_switch(out, machine, EXTENSION_XSAVE);
-    EMIT(out, 0xc5, 0xf8, 0x77);                                           /* vzeroupper */
+    emit_vector_switch(out, machine, vector_bytes() > 16 ? EXTENSION_XSAVE : EXTENSION_FXSAVE);
+    if (vector_bytes() > 16)
+        EMIT(out, 0xc5, 0xf8, 0x77);                                       /* vzeroupper */
     EMIT(out, 0x0f, 0xae, 0x14, 0x24, 0x58);                               /* pop MXCSR */
     EMIT(out, 0x41, 0x5f, 0x41, 0x5e, 0x41, 0x5d, 0x41, 0x5c, 0x5d, 0x5b); /* pop r15 ... rbx */
     EMIT(out, 0xc3);

@@ -30,7 +30,8 @@ enum opcode {
     OP_GROUP15 = WIDE | 0x0fae,
     OP_LOAD_BYTE = 0x0fb6,
 };
-enum { EXTENSION_JMP = 4, EXTENSION_PUSH = 6, EXTENSION_XSAVE = 4, EXTENSION_XRSTOR = 5 };
+enum { EXTENSION_JMP = 4, EXTENSION_PUSH = 6 };
+enum { EXTENSION_FXSAVE, EXTENSION_FXRSTOR, EXTENSION_XSAVE = 4, EXTENSION_XRSTOR };
 
 /** @pointer must lie below 2 GB. */
 static inline struct address at(const void *pointer)

@@ -12,7 +12,7 @@ static struct {
 
 unsigned vector_bytes(void)
 {
-    return __builtin_cpu_supports("avx512f") ? 64 : 32;
+    return __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
 }
 
 static uint64_t *components_in_use(struct machine *machine)
@@ -30,6 +30,8 @@ void vectors_load(struct machine *machine, const uint8_t *image)
 
 void vectors_expand(struct machine *machine)
 {
+    if (vector_bytes() == 16)
+        return;
     for (unsigned i = XMM; i < (vector_bytes() == 64 ? COMPONENTS : MASKS); i++) {
         unsigned unused[2];
         if (!(VECTOR_COMPONENTS >> i & 1))

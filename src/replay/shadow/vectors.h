@@ -1,4 +1,5 @@
-/* The guest's vector and mask registers, inside its XSAVE image. */
+/* The guest's vector and mask registers, inside its XSAVE image. Without AVX, as in QEMU's default
+ * guests, only the FXSAVE image at its start is used. */
 #pragma once
 
 #include "replay/shadow/machine.h"
