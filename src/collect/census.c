@@ -9,7 +9,7 @@ enum {
     RECENT_SIGHTINGS = 1024,
     MOST_QUEUE_READS = 8,
     PICK_WINDOW_NS = 8000000,
-    BUSY_WINDOW_NS = 50000000,
+    BUSY_WINDOW_NS = 14000000,
     /* A fresh fork is about to call exec or PTRACE_TRACEME. A trace would strip a setuid program of
      * its rights, and make the debugger's request fail. */
     FRESH_FORK_NS = 10000000,

@@ -27,6 +27,7 @@ void burst_deinit(struct burst *burst)
 {
     fd_clear(&burst->files.memory);
     fd_clear(&burst->files.page_map);
+    g_clear_pointer(&burst->foreign_lines, g_array_unref);
 }
 
 /* The kernel's clock pages cannot be read from outside, but the sandbox has the same ones. */
@@ -120,6 +121,8 @@ static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *san
     if (stopped != STOP_MADE)
         return stopped == STOP_DENIED ? BURST_REFUSED : BURST_MISSED;
     enum burst_outcome outcome = begin(burst, sandbox, &stop, error);
+    if (outcome == BURST_TAKEN && burst->in_parallel)
+        burst->foreign_lines = watch_foreign_lines(watch);
     if (outcome == BURST_TAKEN)
         sandbox_wait(sandbox, stop.since_ns + MAX_PAUSE_NS - RESUME_NS);
     watch_note_pause(watch);
@@ -150,7 +153,7 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, stru
         return BURST_MISSED;
     struct channel *channel = sandbox->channel;
     describe_memory(burst, regions, &channel->request);
-    watch_begin(watch, burst->tid, burst->files.memory, &channel->request);
+    watch_begin(watch, burst->pid, burst->tid, burst->files.memory, &channel->request);
     progress_choose(&burst->progress, watch, &channel->request);
     /* The thread's processor is the one that will be idle, and the one whose width matters. */
     move_sandbox(sandbox, processor_of(burst->tid));
@@ -183,16 +186,19 @@ bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct wat
                   double likely_rate, GError **error)
 {
     struct channel *channel = sandbox->channel;
+    const struct burst_result *result = &channel->result;
+    uint64_t wanted = (uint64_t)(likely_rate * RUN_ON_NATIVE_NS * 1e-9);
+    if (wanted <= 2 * result->snapshots[result->snapshot_count - 1].instructions)
+        return true;
     struct landmarks landmarks;
     landmarks_choose(&landmarks, watch, &channel->request);
-    channel->request.run_on_to = 1 + (uint64_t)(likely_rate * RUN_ON_NATIVE_NS * 1e-9);
+    channel->request.run_on_to = wanted;
     channel->request.untraced_deadline_ns = clock_now_ns() + RUN_ON_NS;
     move_sandbox(sandbox, sched_getcpu());
     if (!sandbox_begin(sandbox, burst->files, error) || !sandbox_finish(sandbox, error))
         return false;
 
     /* After a fault or a system call the shadow may have gone another way than the thread. */
-    const struct burst_result *result = &channel->result;
     if (result->end != END_COMPLETE && result->snapshot_count < MAX_SNAPSHOTS / 4)
         return true;
     burst->rate = progress_rate(&burst->progress, result);

@@ -8,9 +8,11 @@ struct burst {
     int pid, tid;
     uint64_t instructions; /* how many to trace */
     bool may_run_on;       /* cleared if the shadow cannot */
+    bool in_parallel;      /* other threads of the target are running too */
 
     int64_t from_ns, until_ns; /* the pause; both 0 if there was none */
     double rate;               /* instructions per second of CPU time, or NAN */
+    GArray *foreign_lines;     /* of struct foreign_line; or NULL */
 
     struct target_files files;
     struct progress progress;

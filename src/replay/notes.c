@@ -32,17 +32,13 @@ void note_shared_line(struct session *session, const struct shared_line *line,
         return;
     struct profile *profile = session_profile(session);
     struct locator *locator = session_locator(session);
-    uint32_t first = locator_function(locator, address_of_key(line->last.key));
-    uint32_t second = locator_function(locator, address_of_key(line->other.key));
-    profile_note(
-        profile, "shared_line",
-        "Threads %d (in %s) and %d (in %s) both write the cache line at 0x%" G_GINT64_MODIFIER
-        "x, %s",
-        line->last.tid, PROFILE_FUNCTION(profile, first)->name, line->other.tid,
-        PROFILE_FUNCTION(profile, second)->name,
-        (line->line * LINE_BYTES) & ((UINT64_C(1) << 47) - 1),
-        line->last.bytes & line->other.bytes
-            ? "and the same bytes of it: true sharing. Give each thread its own copy, and combine "
-              "them at the end."
-            : "but different bytes of it: false sharing. Align each thread's data to 64 bytes.");
+    uint32_t function = locator_function(locator, address_of_key(line->key));
+    profile_note(profile, "shared_line",
+                 "Thread %d uses the cache line at 0x%" G_GINT64_MODIFIER
+                 "x in %s while another thread writes %s",
+                 line->tid, line->foreign.address, PROFILE_FUNCTION(profile, function)->name,
+                 line->used_bytes & line->foreign.bytes
+                     ? "the same bytes: true sharing. Give each thread its own copy, and combine "
+                       "them at the end."
+                     : "other bytes of it: false sharing. Align each thread's data to 64 bytes.");
 }

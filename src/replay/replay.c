@@ -14,7 +14,7 @@
 #include <math.h>
 #include <signal.h>
 
-enum { BURST_INSTRUCTIONS = 700000, FIRST_BURST_US = 15000, RETRY_US = 3000 };
+enum { SMALL_LOOP_INSTRUCTIONS = 200, FIRST_BURST_US = 15000, RETRY_US = 3000 };
 
 /* Not every core runs nops at its full width, but all reach this share of it when alone. */
 #define LEAST_QUIET_WIDTH 0.78
@@ -38,6 +38,7 @@ struct replay {
     struct simulator *simulator;
     struct watch watch;
     unsigned run_on_wait, run_on_patience; /* in bursts */
+    bool is_small_loop;                    /* the last burst was */
     struct huge_pages huge_pages;
     struct tally tally;
     double cpu_ns;            /* that the target had used at the last burst */
@@ -147,13 +148,13 @@ static bool settle_rate(struct replay *replay, struct burst *burst, double model
         return false;
     replay->own_ns += clock_now_ns() - began;
     bool is_same = isnan(before) ? isnan(burst->rate) : burst->rate < 2 * before;
-    replay->run_on_patience = is_same ? MIN(replay->run_on_patience + 1, 16) : 0;
+    replay->run_on_patience =
+        is_same ? MIN(replay->run_on_patience + (isnan(before) ? 1 : 6), 24) : 0;
     replay->run_on_wait = replay->run_on_patience / 3;
     return true;
 }
 
-static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thread,
-                        double busy_cpus, GError **error)
+static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thread, GError **error)
 {
     const struct channel *channel = replay->sandbox->channel;
     double cpu_ns = cpu_ns_since_last_burst(replay);
@@ -161,8 +162,7 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
     struct burst_context context = {
         .pid = burst->pid,
         .tid = burst->tid,
-        .when_ns = burst->from_ns,
-        .in_parallel = busy_cpus > 1.1,
+        .foreign_lines = burst->foreign_lines,
         .core_share = core_share(replay, &channel->result),
         .huge_pages = huge_pages_of(&replay->huge_pages, burst->pid),
         .locate = locate,
@@ -175,13 +175,15 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
         return true;
     }
     replay->cpu_ns += cpu_ns;
+    replay->is_small_loop = counts->distinct_instructions < SMALL_LOOP_INSTRUCTIONS;
     double cycles = MAX(cpu_ns, 1e6) * 1e-9 * replay->core.memory.hertz;
     struct watch *watch = &replay->watch;
-    watch_learn(watch, burst->tid, channel->request.registers.rsp, counts->written_pages);
+    watch_learn(watch, channel->request.registers.rsp, counts->written_pages);
     if (!settle_rate(replay, burst,
                      hertz * counts->total.of[INSTRUCTIONS] / counts->total.of[CYCLES], error))
         return false;
-    double rate = burst->rate < replay->core.width * 1.5 * hertz ? burst->rate : NAN;
+    double rate =
+        burst->rate < replay->core.width * 1.5 * hertz ? burst->rate * watch_slowdown(watch) : NAN;
     tally_add(
         &replay->tally, counts, thread, cycles,
         (struct burst_tally){burst->from_ns, hertz, rate, watch->all_ticks, watch->user_ticks});
@@ -191,15 +193,18 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
 /* Returns when the next burst is due, or 0 if there can be none. */
 static int64_t take_burst(struct replay *replay, const struct running_thread *thread)
 {
-    struct burst burst = {thread->pid, thread->tid, BURST_INSTRUCTIONS, !replay->run_on_wait};
+    double busy_cpus = schedule_demand(&replay->schedule, session_busy_cpus(replay->session));
+    double cpus = g_get_num_processors();
+    struct burst burst = {thread->pid, thread->tid,
+                          schedule_burst_length(&replay->schedule, cpus, replay->is_small_loop),
+                          !replay->run_on_wait, busy_cpus > 1.1};
     g_autoptr(GError) error = NULL;
-    double busy_cpus = session_busy_cpus(replay->session);
     int64_t began = clock_now_ns();
     replay->own_ns = -clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     enum burst_outcome outcome = burst_take(&burst, replay->sandbox, &replay->watch, &error);
     if (burst.from_ns)
         session_add_pause(replay->session, burst.tid, burst.from_ns, burst.until_ns);
-    if (outcome == BURST_TAKEN && !model_burst(replay, &burst, thread->thread, busy_cpus, &error))
+    if (outcome == BURST_TAKEN && !model_burst(replay, &burst, thread->thread, &error))
         outcome = BURST_BROKEN;
     burst_deinit(&burst);
     if (outcome == BURST_REFUSED)
@@ -211,7 +216,7 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
 
     struct burst_cost cost = {burst.until_ns - burst.from_ns,
                               replay->own_ns + clock_read_ns(CLOCK_THREAD_CPUTIME_ID), busy_cpus,
-                              g_get_num_processors()};
+                              cpus};
     replay->gap_ns = schedule_gap_ns(&replay->schedule, cost);
     return began + replay->gap_ns;
 }
@@ -270,6 +275,6 @@ void replay_finish(struct replay *replay)
         profile_note(profile, "replay_refused", "Replay missed a part of the run: %s.",
                      replay->obstacle->message);
     publish(&replay->tally, &replay->core, pace_of_bursts(replay->tally.bursts), replay->session);
-    note_shared_line(replay->session, sharing_worst(simulator_sharing(replay->simulator)),
+    note_shared_line(replay->session, simulator_worst_line(replay->simulator),
                      &TALLY_WHOLE_RUN(&replay->tally)->sum);
 }

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-enum { EARLY_BURSTS = 25, ENOUGH_BURSTS = 300 };
+enum { LONG_BURST = 700000, EARLY_BURSTS = 25, ENOUGH_BURSTS = 300 };
 
 /* The share of the target's time that bursts may cost, and how much more early on and with
  * --precise. */
@@ -13,6 +13,20 @@ enum { EARLY_BURSTS = 25, ENOUGH_BURSTS = 300 };
 
 /* What the target loses after a pause, while its caches fill again. */
 #define REWARM_NS 700000
+
+/* After our work, crowded threads need this long to spread out again and show their demand. */
+#define REST_NS 25000000
+
+uint64_t schedule_burst_length(const struct schedule *schedule, double cpus, bool is_small_loop)
+{
+    bool is_crowded = schedule->demand + 0.5 > cpus;
+    return is_small_loop ? LONG_BURST / 4 : is_crowded ? LONG_BURST / 2 : LONG_BURST;
+}
+
+double schedule_demand(struct schedule *schedule, double busy_cpus)
+{
+    return schedule->demand = MAX(busy_cpus, 0.95 * schedule->demand);
+}
 
 /* Without an idle processor, our own time is taken from the target. */
 static double cost_to_target(struct burst_cost cost)
@@ -31,5 +45,6 @@ int64_t schedule_gap_ns(struct schedule *schedule, struct burst_cost cost)
     budget *= bursts < EARLY_BURSTS
                   ? EARLY_BUDGET
                   : MIN(1, pow(ENOUGH_BURSTS / bursts, schedule->precise ? 0.5 : 1));
-    return (int64_t)(schedule->cost_ns / budget * g_random_double_range(0.6, 1.4));
+    return (int64_t)MAX(schedule->cost_ns / budget * g_random_double_range(0.6, 1.4),
+                        cost.own_ns + cost.pause_ns + REST_NS);
 }

@@ -1,12 +1,14 @@
 #include "replay/watch.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/perf_record.h"
+#include "base/statistics.h"
 #include "host/kernel.h"
 #include "replay/shadow/memory.h"
 
 #include <asm/perf_regs.h>
-#include <poll.h>
+#include <sched.h>
 
 enum {
     READING_GAP_NS = 1400000,
@@ -15,7 +17,13 @@ enum {
     NEARLY_NS = 150000,
     WARM_NS = 500000,
     MOST_NAPS = 12,
-    TICK_TIMEOUT_MS = 8,
+    GLANCES = 4,
+    GLANCE_GAP_US = 40,
+    LINE_WORDS = 16,
+    TICK_TIMEOUT_NS = 8000000,
+    TRIAL_PERIOD_NS = 200000,
+    TRIAL_TICKS = 15,
+    LEAST_TICK_NS = 700,
 };
 
 static const struct perf_event_attr timer_attr = {
@@ -27,7 +35,6 @@ static const struct perf_event_attr timer_attr = {
     .sample_regs_user = 0xff | 0xff << PERF_REG_X86_R8,
     .exclude_kernel = 1,
     .exclude_hv = 1,
-    .wakeup_events = 1,
 };
 
 void watch_init(struct watch *watch)
@@ -35,39 +42,70 @@ void watch_init(struct watch *watch)
     watch->timer = -1;
 }
 
-static struct hot_pages *pages_of(struct watch *watch, int tid)
+/* Ticks show as gaps in a loop that reads the clock. Under a hypervisor each takes many
+ * microseconds. */
+static double tick_cost_ns(void)
+{
+    struct perf_event_attr attr = timer_attr;
+    attr.sample_period = TRIAL_PERIOD_NS;
+    AUTO_CLOSE int timer = kernel->perf_event_open(&attr, 0, -1, -1, 0);
+    double gaps[TRIAL_TICKS];
+    unsigned count = 0;
+    int64_t last = clock_now_ns(), end = last + (int64_t)TRIAL_TICKS * TRIAL_PERIOD_NS;
+    while (timer >= 0 && last < end && count < TRIAL_TICKS) {
+        int64_t now = clock_now_ns();
+        if (now - last > LEAST_TICK_NS && now - last < TRIAL_PERIOD_NS / 2)
+            gaps[count++] = now - last;
+        last = now;
+    }
+    return count ? median(gaps, count) : 0;
+}
+
+/* Reading the thread's time interrupts it too. */
+double watch_slowdown(struct watch *watch)
+{
+    if (!watch->slowdown)
+        watch->slowdown = 1 / (1 - tick_cost_ns() * (1.0 / TIMER_PERIOD_NS + 1.0 / READING_GAP_NS));
+    return watch->slowdown;
+}
+
+/* A new thread starts with the pages of the last one, if that was of its process. */
+static struct hot_pages *pages_of(struct watch *watch, int pid, int tid)
 {
     struct hot_pages *hot = &watch->threads[tid % G_N_ELEMENTS(watch->threads)];
-    if (hot->tid != tid)
-        *hot = (struct hot_pages){tid};
+    if (hot->tid != tid) {
+        const struct hot_pages *last =
+            &watch->threads[watch->hot.tid % G_N_ELEMENTS(watch->threads)];
+        *hot = last->pid == pid ? *last : (struct hot_pages){pid};
+        hot->tid = tid;
+    }
     return hot;
 }
 
 static int64_t cpu_time_ns(const struct watch *watch)
 {
     int64_t ns = 0;
-    return kernel->read(watch->timer, &ns, sizeof ns) == sizeof ns ? ns : 0;
-}
-
-/* On a crowded machine the thread has only a part of the time that we sleep. */
-static void let_run(const struct watch *watch, int64_t until_ns)
-{
-    for (int naps = 0; naps < MOST_NAPS; naps++) {
-        int64_t left = until_ns - cpu_time_ns(watch);
-        if (left < NEARLY_NS)
-            return;
-        g_usleep(left / 1000);
-    }
+    return watch->timer >= 0 && kernel->read(watch->timer, &ns, sizeof ns) == sizeof ns ? ns : 0;
 }
 
 static void read_pages(const struct watch *watch, struct reading *reading)
 {
-    int64_t before = cpu_time_ns(watch);
     for (unsigned i = 0; i < watch->hot.count; i++)
         if (pread(watch->memory_fd, reading->words[i], PAGE_BYTES, (off_t)watch->hot.pages[i]) !=
             PAGE_BYTES)
             memset(reading->words[i], 0, PAGE_BYTES);
-    reading->ns = (before + cpu_time_ns(watch)) / 2;
+    reading->ns = cpu_time_ns(watch);
+}
+
+/* On a crowded machine the thread has only a part of the time that we sleep. */
+static void read_pages_at(const struct watch *watch, struct reading *reading, int64_t ns)
+{
+    int64_t left = READING_GAP_NS;
+    for (int naps = 0; naps < MOST_NAPS && left > 2 * NEARLY_NS; naps++) {
+        g_usleep(left / 1000);
+        read_pages(watch, reading);
+        left = ns - reading->ns;
+    }
 }
 
 /* Returns how many ticks came since the last call; @ticks_ret has room for MAX_TICKS. */
@@ -106,23 +144,23 @@ static void keep_readable(struct hot_pages *hot, const struct burst_request *req
     hot->count = kept;
 }
 
-void watch_begin(struct watch *watch, int tid, int memory_fd, const struct burst_request *request)
+void watch_begin(struct watch *watch, int pid, int tid, int memory_fd,
+                 const struct burst_request *request)
 {
-    watch->hot.count = watch->user_ticks = watch->all_ticks = watch->landmark_count = 0;
+    watch->memory_fd = memory_fd;
+    watch->hot = *pages_of(watch, pid, tid);
+    keep_readable(&watch->hot, request);
+    watch->user_ticks = watch->all_ticks = watch->landmark_count = 0;
     struct perf_event_attr attr = timer_attr;
     watch->timer = kernel->perf_event_open(&attr, tid, -1, -1, 0);
     if (watch->timer < 0 || !ring_init(&watch->ring, watch->timer, PAGE_BYTES, NULL)) {
         fd_clear(&watch->timer);
+        memset(watch->readings, 0, sizeof watch->readings);
         return;
     }
-    watch->memory_fd = memory_fd;
-    watch->hot = *pages_of(watch, tid);
-    keep_readable(&watch->hot, request);
-    for (unsigned i = 0; i < READINGS; i++) {
-        if (i)
-            let_run(watch, watch->readings[i - 1].ns + READING_GAP_NS);
-        read_pages(watch, &watch->readings[i]);
-    }
+    read_pages(watch, &watch->readings[0]);
+    for (unsigned i = 1; i < READINGS; i++)
+        read_pages_at(watch, &watch->readings[i], watch->readings[i - 1].ns + READING_GAP_NS);
     watch->user_ticks = read_ticks(watch, watch->ticks);
     int64_t periods = (watch->readings[READINGS - 1].ns - TICK_DELAY_NS) / TIMER_PERIOD_NS;
     watch->all_ticks = CLAMP(periods, watch->user_ticks, MAX_TICKS);
@@ -136,21 +174,52 @@ void watch_end(struct watch *watch)
 
 void watch_note_pause(struct watch *watch)
 {
-    watch->resumed_ns = watch->timer < 0 ? 0 : cpu_time_ns(watch);
+    watch->resumed_ns = cpu_time_ns(watch);
 }
 
-/* The pages are read right after a tick, so that both show the same moment. */
+static uint64_t changed_bytes(const struct watch *watch, unsigned page, unsigned line)
+{
+    uint64_t bytes = 0;
+    for (unsigned word = line * LINE_WORDS; word < (line + 1) * LINE_WORDS; word++)
+        if (watch->while_paused[0].words[page][word] != watch->while_paused[1].words[page][word])
+            bytes |= UINT64_C(15) << word % LINE_WORDS * 4;
+    return bytes;
+}
+
+/* One change may be a hand-over, and a lock's word can look the same twice, so two of three count.
+ */
+GArray *watch_foreign_lines(struct watch *watch)
+{
+    GArray *lines = g_array_new(false, false, sizeof(struct foreign_line));
+    uint8_t changes[WATCHED_PAGES][PAGE_WORDS / LINE_WORDS] = {0};
+    read_pages(watch, &watch->while_paused[0]);
+    for (unsigned glance = 1; glance < GLANCES; glance++) {
+        g_usleep(GLANCE_GAP_US);
+        read_pages(watch, &watch->while_paused[glance % 2]);
+        for (unsigned page = 0; page < watch->hot.count; page++)
+            for (unsigned line = 0; line < PAGE_WORDS / LINE_WORDS; line++) {
+                struct foreign_line foreign = {watch->hot.pages[page] + line * LINE_WORDS * 4,
+                                               changed_bytes(watch, page, line)};
+                if (foreign.bytes && ++changes[page][line] == 2)
+                    g_array_append_val(lines, foreign);
+            }
+    }
+    return lines;
+}
+
+/* The pages are read right after a tick, so that both show the same moment. Being woken for it
+ * would cost the thread another interrupt. */
 void watch_take_landmarks(struct watch *watch)
 {
-    for (int tries = 0;
-         watch->timer >= 0 && watch->landmark_count < LANDMARKS && tries < LANDMARKS + 3; tries++) {
+    int64_t deadline = clock_now_ns() + TICK_TIMEOUT_NS;
+    while (watch->timer >= 0 && watch->landmark_count < LANDMARKS && clock_now_ns() < deadline) {
         struct landmark *landmark = &watch->landmarks[watch->landmark_count];
         struct tick ticks[MAX_TICKS];
-        if (poll(&(struct pollfd){watch->timer, POLLIN}, 1, TICK_TIMEOUT_MS) <= 0)
-            return;
         unsigned count = read_ticks(watch, ticks);
-        if (!count || ticks[count - 1].ns < watch->resumed_ns + WARM_NS)
+        if (!count || ticks[count - 1].ns < watch->resumed_ns + WARM_NS) {
+            sched_yield();
             continue;
+        }
         landmark->tick = ticks[count - 1];
         read_pages(watch, &landmark->reading);
         watch->landmark_count += landmark->reading.ns < landmark->tick.ns + NEARLY_NS;
@@ -164,9 +233,9 @@ static void add_page(struct hot_pages *hot, uint64_t page)
         hot->pages[hot->count++] = page;
 }
 
-void watch_learn(struct watch *watch, int tid, uint64_t stack_pointer, const GArray *pages)
+void watch_learn(struct watch *watch, uint64_t stack_pointer, const GArray *pages)
 {
-    struct hot_pages *hot = pages_of(watch, tid), old = *hot;
+    struct hot_pages *hot = pages_of(watch, watch->hot.pid, watch->hot.tid), old = *hot;
     hot->count = 0;
     add_page(hot, stack_pointer - stack_pointer % PAGE_BYTES);
     for (unsigned i = 0; i < pages->len; i++)

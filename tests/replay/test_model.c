@@ -160,6 +160,7 @@ LOOP(multiplies, ".rept 24; imul rax, rdi, 3; .endr");
 LOOP(nops, ".rept 46; nop; .endr");
 LOOP(blocked, "mov [rdi], al; mov rax, [rdi]");
 LOOP(locked, "lock inc qword ptr [rdi]");
+LOOP(tiny, "nop");
 LOOP(large, ".rept 9999; lea rax, [rdi+100000]; lea rdx, [rdi+100000]; .endr");
 
 TEST(every_core_names_the_limit_of_a_small_loop)
@@ -191,6 +192,9 @@ TEST(code_beyond_the_caches_is_bound_by_the_front_end)
     struct counts counts = per_round(large, 19998, 1);
     assert_true(counts.of[FRONTEND_BOUND] > 0.5 * counts.of[CYCLES]);
     assert_true(counts.of[GAIN_FRONTEND] > 0.4 * counts.of[CYCLES]);
+    counts = per_round(tiny, 1, 1);
+    assert_true(counts.of[TAKEN_BRANCHES] > 0.5 * counts.of[CYCLES]);
+    assert_near(counts.of[FETCH_LATENCY], 0, 0.001);
 }
 
 TEST(another_tenant_slows_wide_code_but_not_a_chain)
@@ -200,16 +204,20 @@ TEST(another_tenant_slows_wide_code_but_not_a_chain)
     assert_near(per_round(multiply_chain, 2, 0.5).of[SMT_CONTENTION], 0, 0.05);
 }
 
-static double contested_share(size_t distance)
+/* While another thread writes the word at @offset. */
+static double contested_share(size_t offset)
 {
     struct core core = test_core();
     g_autoptr(simulator) simulator = simulator_create(&core);
-    struct counts counts;
-    for (int turn = 0; turn < 6; turn++)
-        counts =
-            burst(simulator, locked, (uintptr_t)data + turn % 2 * distance,
-                  (struct burst_context){.tid = turn % 2, .in_parallel = true, .core_share = 1})
-                ->total;
+    g_autoptr(GArray) lines = g_array_new(false, false, sizeof(struct foreign_line));
+    struct foreign_line line = {(uintptr_t)data + offset / LINE_BYTES * LINE_BYTES,
+                                UINT64_C(255) << offset % LINE_BYTES};
+    g_array_append_val(lines, line);
+    struct counts counts = burst(simulator, locked, (uintptr_t)data,
+                                 (struct burst_context){.foreign_lines = lines, .core_share = 1})
+                               ->total;
+    const struct shared_line *worst = simulator_worst_line(simulator);
+    assert_int_equal(worst ? worst->used_bytes : 0, offset < LINE_BYTES ? 255 : 0);
     return counts.of[CONTESTED_ACCESSES] / counts.of[CYCLES];
 }
 

@@ -61,6 +61,13 @@ class Replay(harness.Case):
         self.assertEqual(found, {"follow": "memory_bound", "guess": "bad_speculation",
                                  "divide": "core_bound"})
 
+    def test_a_falsely_shared_line_is_named(self):
+        if len(os.sched_getaffinity(0)) < 2:
+            self.skipTest("needs two processors")
+        for twin, flagged in ("slow", True), ("fixed", False):
+            notes = str(self.replay(harness.BUILD / "examples" / "false_sharing", twin)["notes"])
+            self.assertEqual("in count while another thread writes other bytes" in notes, flagged)
+
     def test_real_programs_give_the_same_bytes_and_seconds_that_add_up(self):
         (self.folder / "input").write_bytes(
             b"".join(b"%d %x\n" % (i * i % 9973, i * 2654435761 % 99991) for i in range(150000)))

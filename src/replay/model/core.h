@@ -8,7 +8,7 @@
 #define CORE_PARAMETERS(X) \
     X(width) X(reorder_buffer) X(registers) X(scheduler) X(load_queue) X(store_queue) \
     X(decode_width) X(op_cache_width) X(op_cache) X(instruction_cache_bytes) X(instruction_tlb) \
-    X(branch_targets) X(mispredict) X(taken_branch) X(call) X(indirect_branch) X(first_tlb) \
+    X(first_instruction_tlb) X(first_branch_targets) X(second_target) X(branch_targets) X(mispredict) X(taken_branch) X(call) X(indirect_branch) X(first_tlb) \
     X(second_tlb) X(integer_ports) X(shift_ports) X(multiply_ports) X(branch_ports) \
     X(load_ports) X(vector_load_ports) X(store_ports) X(vector_ports) X(vector_add_ports) \
     X(vector_multiply_ports) X(shuffle_ports) X(vector_bits) X(vector_integer) X(float_add) \

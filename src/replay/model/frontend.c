@@ -7,6 +7,8 @@ enum {
     OPS_PER_WINDOW = 7,
     DECODE_RESTEER_CYCLES = 10,
     SWITCH_CYCLES = 2,
+    DECODE_CYCLES = 4, /* that decoding adds to the refill after a mispredict */
+    SECOND_TLB_CYCLES = 7,
     CODE_WALK_CYCLES = 50
 };
 
@@ -23,6 +25,8 @@ void frontend_init(struct frontend *frontend, const struct core *core)
     /* Code shares L2 with data. */
     cache_init(&frontend->second_level, core->memory.bytes[LEVEL_L2] / LINE_BYTES / 2, 8);
     cache_init(&frontend->tlb, core->instruction_tlb, 8);
+    cache_init(&frontend->first_tlb, core->first_instruction_tlb, 8);
+    cache_init(&frontend->first_targets, core->first_branch_targets, 4);
     cache_init(&frontend->targets, core->branch_targets, 8);
     cache_init(&frontend->known, 1 << 18, 4);
 }
@@ -32,7 +36,8 @@ void frontend_deinit(struct frontend *frontend)
     predictor_deinit(&frontend->predictor);
     struct cache *caches[] = {&frontend->op_cache,     &frontend->instruction_cache,
                               &frontend->second_level, &frontend->tlb,
-                              &frontend->targets,      &frontend->known};
+                              &frontend->targets,      &frontend->known,
+                              &frontend->first_tlb,    &frontend->first_targets};
     for (size_t i = 0; i < G_N_ELEMENTS(caches); i++)
         cache_deinit(caches[i]);
 }
@@ -62,9 +67,14 @@ static double enter_window(struct frontend *frontend, uint64_t key)
     frontend->op_ticks =
         ticks(1 / (frontend->is_decoding ? core->decode_width : core->op_cache_width));
     frontend->cause = frontend->is_decoding ? MITE : TAKEN_BRANCHES;
+    double cycles = 0;
+    if (frontend->follows_jump && !cache_touch_hashed(&frontend->first_tlb, key / 4096)) {
+        frontend->cause = ITLB_MISSES;
+        cycles = SECOND_TLB_CYCLES;
+    }
     if (!frontend->is_decoding)
-        return 0;
-    double cycles = was_decoding ? 0 : SWITCH_CYCLES;
+        return cycles;
+    cycles += frontend->follows_mispredict ? DECODE_CYCLES : was_decoding ? 0 : SWITCH_CYCLES;
     if (cache_touch(&frontend->instruction_cache, key / LINE_BYTES))
         return cycles;
     cycles += line_miss_cycles(frontend, key / LINE_BYTES);
@@ -85,7 +95,12 @@ static int take_branch(struct frontend *frontend, const struct op *op, uint64_t 
                    : op->key - next < 2 * LINE_BYTES            ? 1 /* a small loop */
                                                                 : core->taken_branch;
     int cost = MAX(0, ticks(least + frontend->is_decoding) - frontend->group_ticks);
+    if (!cache_touch_hashed(&frontend->first_targets, op->key)) {
+        frontend->cause = frontend->cause == TAKEN_BRANCHES ? BRANCH_RESTEERS : frontend->cause;
+        cost += ticks(core->second_target);
+    }
     frontend->group_ticks = 0;
+    frontend->window = 0; /* fetch starts anew, even in the same one */
     predictor_taken(&frontend->predictor, op->key, next);
     if (op->is_call)
         predictor_call(&frontend->predictor, op->key + op->length);

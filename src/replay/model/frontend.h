@@ -7,7 +7,7 @@
 struct frontend {
     const struct core *core;
     struct predictor predictor;
-    struct cache op_cache, instruction_cache, second_level, tlb, targets;
+    struct cache op_cache, instruction_cache, second_level, first_tlb, tlb, first_targets, targets;
     struct cache known; /* the branches and pages that any burst has met */
 
     uint64_t window; /* of the last instruction */

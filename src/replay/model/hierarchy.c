@@ -118,7 +118,7 @@ static struct access touch(struct hierarchy *hierarchy, struct op *op, uint64_t 
     /* Of a split access, the later line is the one that a stream has not brought yet. */
     uint64_t line = (address + size - 1 + hierarchy->space) / LINE_BYTES;
     struct access access = {.happens = true, .is_streamed = keeps_stride(op, address)};
-    access.is_contested = sharing_is_contested(hierarchy->sharing, line);
+    access.is_contested = sharing_use(hierarchy->sharing, address, size, op->key);
     translate(hierarchy, &access, address);
     if (cache_touch(&hierarchy->levels[LEVEL_L1], line))
         access.waits_for = miss_age(hierarchy, line, UINT8_MAX);
@@ -188,5 +188,4 @@ void hierarchy_store(struct hierarchy *hierarchy, struct step *step, struct op *
     hierarchy->stores++;
     step->joins_store = address / LINE_BYTES == hierarchy->stored_line;
     hierarchy->stored_line = address / LINE_BYTES;
-    sharing_note_store(hierarchy->sharing, address + hierarchy->space, size, op->key);
 }

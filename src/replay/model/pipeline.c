@@ -13,8 +13,9 @@ enum {
     PREFETCH_LINES = 16,
     SECOND_TLB_CYCLES = 7,
     VECTOR_LOAD_CYCLES = 3,
-    BANDWIDTH_MISSES = 8, /* with this many in flight, it is their number that limits */
+    BANDWIDTH_MISSES = 4, /* with more in flight on average, it is their number that limits */
     STEP_SLOTS = 3,
+    SLOW_ACCESS_PERIOD = 24,
     COMMITTED_REGISTERS = 32,
     LEAST_COMPARED_STEPS = 40000,
 };
@@ -36,11 +37,12 @@ struct pipeline {
     int64_t stores_placed; /* when all stores so far have their addresses */
     int64_t ready[MODEL_REGISTERS];
 
-    uint32_t loads, stores, misses, results;
+    uint32_t loads, stores, misses, random_misses, results;
     int64_t load_retired[QUEUE], store_data[QUEUE], store_committed[QUEUE], miss_done[QUEUE];
     int64_t store_retired[QUEUE], result_retired[QUEUE];
     struct blame store_blames[QUEUE];
     uint8_t miss_causes[QUEUE];
+    int64_t last_miss[LEVEL_COUNT], closeness[LEVEL_COUNT]; /* the latency less the mean gap */
 
     int64_t cycle; /* the calendar is clear before this */
     int waiting;   /* operations in the scheduler */
@@ -159,6 +161,24 @@ static int64_t miss_time(const struct pipeline *p, unsigned back)
     return p->miss_done[(p->misses - back) % QUEUE];
 }
 
+/* By Little's law, the misses in flight are their latency over the gap between them. */
+static bool joins_crowd(struct pipeline *p, int level, int64_t start)
+{
+    int latency = p->costs.latency[level];
+    int64_t gap = CLAMP(start - p->last_miss[level], 0, 2 * latency);
+    p->last_miss[level] = MAX(p->last_miss[level], start);
+    p->closeness[level] += (latency - gap - p->closeness[level]) / 32;
+    return (latency - p->closeness[level]) * BANDWIDTH_MISSES < latency;
+}
+
+/* Refreshes and bank conflicts make a few accesses far slower than the mean. That is the same to
+ * a chain, but a window of independent misses waits for its slowest. */
+static int dram_jitter(struct pipeline *p)
+{
+    int extra = 2 * p->costs.latency[LEVEL_DRAM];
+    return ++p->random_misses % SLOW_ACCESS_PERIOD ? -extra / (SLOW_ACCESS_PERIOD - 1) : extra;
+}
+
 /* When the line of an access that misses L1 at @start arrives. */
 static int64_t fill(struct pipeline *p, struct access access, int64_t start, struct blame *blame)
 {
@@ -181,15 +201,15 @@ static int64_t fill(struct pipeline *p, struct access access, int64_t start, str
                                                 : costs->near_walk;
         if (access.level > LEVEL_L2)
             start = MAX(start, miss_time(p, costs->parallel_misses));
-        is_crowded = miss_time(p, BANDWIDTH_MISSES) > start &&
-                     miss_time(p, 1) < start + 2 * costs->latency[access.level];
+        is_crowded = joins_crowd(p, access.level, start);
         done = start + walk + costs->latency[access.level];
         blame->tlb_share = 256 * walk / (done - start);
     }
     blame->cause = p->miss_causes[p->misses % QUEUE] = causes[access.level][is_crowded];
     p->miss_done[p->misses % QUEUE] = done;
     p->misses++;
-    return done;
+    bool is_random = access.level == LEVEL_DRAM && !access.is_streamed && !access.waits_for;
+    return done + (is_random ? dram_jitter(p) : 0);
 }
 
 /* The other core takes the line back soon after we get it, and it then costs a round trip. */

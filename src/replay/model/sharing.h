@@ -1,50 +1,37 @@
-/* Finds cache lines that threads take from each other: lines that bursts of different threads write
- * often, by turns. Addresses here include their process, as struct hierarchy makes them. */
+/* Cache lines that threads take from each other: those that a burst uses while other threads are
+ * writing them. */
 #pragma once
+
+#include "base/index.h"
 
 #include <glib.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-enum { WRITTEN_LINES = 1024, SHARED_LINES = 4096 };
-
-struct line_writer {
-    int tid;
-    uint64_t bytes; /* a bit for each byte that it wrote */
-    uint64_t key;   /* of one of its stores */
+/** A line that kept changing while the burst's thread was paused. */
+struct foreign_line {
+    uint64_t address;
+    uint64_t bytes; /* a bit for each byte that changed */
 };
 
 struct shared_line {
-    uint64_t line;
-    struct line_writer last, other;
-    int64_t last_ns, other_ns;
-    unsigned turns, writes;
+    struct foreign_line foreign;
+    uint64_t used_bytes; /* by the burst's thread */
+    uint64_t key;        /* of an instruction that did so */
+    int tid;
+    unsigned uses;
 };
 
 struct sharing {
-    struct written_line {
-        uint64_t line;
-        struct line_writer writer;
-        unsigned writes;
-    } written[WRITTEN_LINES]; /* in this burst */
-    struct shared_line lines[SHARED_LINES];
-    int tid;
-    int64_t now_ns;
-    bool is_possible;
+    GArray *lines; /* of struct shared_line, in this burst */
+    struct index index;
+    struct shared_line worst; /* of all bursts; it has no uses if there is none */
 };
 
-/** @in_parallel: other threads of the target were running too. */
-void sharing_begin_burst(struct sharing *sharing, int tid, int64_t now_ns, bool in_parallel);
-void sharing_end_burst(struct sharing *sharing);
+void sharing_init(struct sharing *sharing);
+void sharing_deinit(struct sharing *sharing);
 
-void sharing_note_store(struct sharing *sharing, uint64_t address, unsigned size, uint64_t key);
+/** @foreign holds struct foreign_line, or is NULL. */
+void sharing_begin_burst(struct sharing *sharing, int tid, const GArray *foreign);
 
-bool sharing_was_written_by_another(const struct sharing *sharing, uint64_t line);
-
-static inline bool sharing_is_contested(const struct sharing *sharing, uint64_t line)
-{
-    return sharing->is_possible && sharing_was_written_by_another(sharing, line);
-}
-
-/** The contested line with the most writes, or NULL. */
-const struct shared_line *sharing_worst(const struct sharing *sharing);
+/** Notes an access by the instruction at @key, and says whether its line is contested. */
+bool sharing_use(struct sharing *sharing, uint64_t address, unsigned size, uint64_t key);

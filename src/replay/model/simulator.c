@@ -36,6 +36,7 @@ struct simulator *simulator_create(const struct core *core)
     struct simulator *simulator = g_new0(struct simulator, 1);
     simulator->core = core;
     frontend_init(&simulator->frontend, core);
+    sharing_init(&simulator->sharing);
     hierarchy_init(&simulator->hierarchy, core, &simulator->sharing);
     simulator->blocks = g_array_new(false, true, sizeof(struct known_block));
     simulator->ops = g_array_new(false, false, sizeof(struct op));
@@ -51,6 +52,7 @@ void simulator_destroy(struct simulator *simulator)
     if (!simulator)
         return;
     frontend_deinit(&simulator->frontend);
+    sharing_deinit(&simulator->sharing);
     hierarchy_deinit(&simulator->hierarchy);
     index_deinit(&simulator->function_rows);
     index_deinit(&simulator->page_index);
@@ -62,9 +64,9 @@ void simulator_destroy(struct simulator *simulator)
     g_free(simulator);
 }
 
-const struct sharing *simulator_sharing(const struct simulator *simulator)
+const struct shared_line *simulator_worst_line(const struct simulator *simulator)
 {
-    return &simulator->sharing;
+    return simulator->sharing.worst.uses ? &simulator->sharing.worst : NULL;
 }
 
 static struct known_block *block_of(const struct simulator *simulator, uint64_t record)
@@ -202,6 +204,7 @@ static void assign_rows(struct simulator *simulator)
 {
     GArray *sites = g_array_set_size(simulator->counts.sites, 0);
     index_deinit(&simulator->function_rows);
+    simulator->counts.distinct_instructions = 0;
     for (uint32_t number = 0; number < simulator->blocks->len; number++) {
         struct known_block *block = block_of(simulator, number);
         if (!block->runs)
@@ -214,6 +217,7 @@ static void assign_rows(struct simulator *simulator)
              op++)
             op->row =
                 is_hot ? add_row(simulator, (struct code_site){op->key, block->function}) : rest;
+        simulator->counts.distinct_instructions += block->ops;
         block->runs = 0;
     }
     g_array_set_size(g_array_set_size(simulator->counts.rows, 0), sites->len);
@@ -268,9 +272,8 @@ const struct burst_counts *simulator_run(struct simulator *simulator,
     g_array_set_size(simulator->counts.written_pages, 0);
     predictor_begin_burst(&simulator->frontend.predictor);
     hierarchy_begin_burst(&simulator->hierarchy, context->pid, context->huge_pages);
-    sharing_begin_burst(&simulator->sharing, context->tid, context->when_ns, context->in_parallel);
+    sharing_begin_burst(&simulator->sharing, context->tid, context->foreign_lines);
     struct footprint footprint = observe(simulator, burst->trace, total);
-    sharing_end_burst(&simulator->sharing);
 
     assign_rows(simulator);
     count_occurrences(simulator, cold_miss_rate(simulator, context->tid, footprint));

@@ -18,10 +18,9 @@ struct code_site {
 
 struct burst_context {
     int pid, tid;
-    int64_t when_ns;
-    bool in_parallel;
-    double core_share;        /* see pipeline_run() */
-    const GArray *huge_pages; /* of struct address_range, sorted; or NULL */
+    const GArray *foreign_lines; /* of struct foreign_line; or NULL */
+    double core_share;           /* see pipeline_run() */
+    const GArray *huge_pages;    /* of struct address_range, sorted; or NULL */
     struct code_site (*locate)(void *data, uint64_t address);
     void *data;
 };
@@ -31,6 +30,7 @@ struct burst_counts {
     GArray *sites; /* of struct code_site */
     GArray *rows;  /* of struct counts, with the tree summed */
     struct counts total;
+    unsigned distinct_instructions;
     GArray
         *written_pages; /* of uint64_t: the pages where one instruction kept storing to one word */
 };
@@ -45,4 +45,5 @@ const struct burst_counts *simulator_run(struct simulator *simulator,
                                          const struct burst_result *burst,
                                          const struct burst_context *context);
 
-const struct sharing *simulator_sharing(const struct simulator *simulator);
+/** The contested line that one burst used most, or NULL. */
+const struct shared_line *simulator_worst_line(const struct simulator *simulator);
