@@ -3,6 +3,9 @@
 /* Past these, the older half of the queue is delivered even though its round has not ended. */
 enum { MOST_STREAKS = 1 << 16, MOST_OWNED_BYTES = 256 << 20 };
 
+/* perf record --off-cpu stamps its totals from here on, only to put them last. */
+#define NO_REAL_TIME (UINT64_MAX << 32)
+
 struct streak {
     uint64_t time;     /* of the first record */
     uint64_t sequence; /* keeps the file's order where times are equal */
@@ -85,7 +88,7 @@ static uint64_t time_of(const struct perf_order *order, const struct perf_record
 {
     const struct perf_source *source = perf_header_source_of(order->header, record);
     uint64_t time = source ? perf_record_time(&source->attr, record) : 0;
-    return time == UINT64_MAX ? 0 : time;
+    return time < NO_REAL_TIME ? time : 0;
 }
 
 static void deliver(struct perf_order *order, const struct perf_record *record, uint64_t time)

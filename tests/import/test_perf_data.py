@@ -181,6 +181,14 @@ class Records(PerfDataCase):
         self.assertTrue(50 <= len(rows) <= 100, len(rows))
         self.assertEqual(sum(row["events"]["cycles"]["count"] for row in rows), 30000)
 
+    def test_off_cpu_totals_do_not_stretch_the_run(self):
+        file = PerfFile()
+        for time in 1000 * MS, 3000 * MS, 2**64 - 2**32, 2**64 - 2**32 + 1:
+            file.sample(time, 1)
+        report = self.report(file)
+        self.assertEqual(self.totals(report), {"cycles": (4, 40)})
+        self.assertAlmostEqual(report["wall_seconds"], 2)
+
     def test_lost_samples_are_counted_once(self):
         for read_format, lost in ((0, "12"), (pf.FORMAT_LOST, "7")):
             file = PerfFile(Event("cycles", 1, read_format=read_format))
