@@ -171,6 +171,30 @@ TEST(a_guest_without_the_metrics_register_or_precision_uses_ordinary_events)
     }
 }
 
+TEST(a_pmu_that_must_leave_guests_out_still_gives_precise_causes)
+{
+    count((struct fake_machine){"sapphirerapids", .is_lent = true}, TREE);
+    assert_true(engine->gives_causes);
+    assert_true_to_life("memory_bound", 0.04);
+    assert_true(run->record.precise > 0);
+}
+
+TEST(all_cpus_of_a_guest_are_counted_without_the_any_thread_bit)
+{
+    fake_pmu_install(&(struct fake_machine){"skylakex", .smt_on = true, .guest = true});
+    engine = fake_engine((struct counter_options){.top_down = true, .level = 1});
+    run = fake_run_create((struct fake_program){memory_program, 1});
+    struct target cpus = {.tasks = &(GArray){(char *)&(int){-1}, 1}, .cpus = fake_target()->cpus};
+    g_autoptr(counting) counting = counting_create(engine, &cpus, run->profile, NULL, NULL);
+    for (int i = 0; i < 50; i++)
+        fake_run_play(run, counting_step(counting));
+    counting_finish(counting);
+    fake_run_analyse(run);
+    for (uint32_t id = 1; id < run->profile->events->len; id++)
+        assert_int_not_equal(PROFILE_EVENT(run->profile, id)->state, EVENT_NOT_SUPPORTED);
+    assert_true_to_life("backend_bound", 0.05);
+}
+
 TEST(a_guest_whose_events_stay_at_0_gives_cycles_and_instructions_for_replay)
 {
     static const char *const models[] = {"skylake", "sapphirerapids", "zen4", "neoverse-n1"};
@@ -251,6 +275,8 @@ int main(void)
         CASE(each_kind_of_core_has_its_own_tree_and_is_not_scaled_for_the_other),
         CASE(a_guest_with_fewer_counters_gets_smaller_groups),
         CASE(a_guest_without_the_metrics_register_or_precision_uses_ordinary_events),
+        CASE(a_pmu_that_must_leave_guests_out_still_gives_precise_causes),
+        CASE(all_cpus_of_a_guest_are_counted_without_the_any_thread_bit),
         CASE(a_guest_whose_events_stay_at_0_gives_cycles_and_instructions_for_replay),
         CASE(a_guest_that_lets_only_level_1_through_has_no_level_2),
         CASE(too_few_descriptors_cost_the_places_and_not_the_tree),

@@ -177,7 +177,8 @@ static int check_core_event(const struct fake_event *event, const struct fake_ev
     if (!event->core->is_arm && attr->type != PERF_TYPE_HARDWARE && attr->config & ANY_THREAD &&
         fake.machine.unprivileged)
         return EACCES;
-    if (attr->precise_ip && (fake.machine.lacks_precision || event->core->is_amd))
+    if ((attr->precise_ip && (fake.machine.lacks_precision || event->core->is_amd)) ||
+        (fake.machine.is_lent && !attr->exclude_guest))
         return EOPNOTSUPP;
     if ((attr->precise_ip && !attr->sample_period) ||
         (event->metric && (attr->sample_period || !leader || !leader->slots)))

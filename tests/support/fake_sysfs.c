@@ -99,6 +99,8 @@ static char *core_file(const struct fake_core *core, const char *path)
         return g_strdup_printf("%d", (int)(core - fake.cores));
     if (core->is_arm)
         return g_str_equal(path, "cpus") ? g_strdup("0-1") : find_file(arm, path);
+    if (fake.machine.guest && g_str_equal(path, "format/any"))
+        return NULL;
     char *text = find_file(x86, path);
     return text ? text : find_file(core->is_amd ? amd : intel, path);
 }

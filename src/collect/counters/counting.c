@@ -291,9 +291,11 @@ static void track_deinit(void *data)
     plan_destroy(track->plan);
 }
 
-static bool covers_all_cpus(const struct target *target)
+/* Hypervisors seldom pass on the bit that counts both threads of a core. */
+static bool is_core_wide(const struct counter_engine *engine, const struct target *target)
 {
-    if (!is_whole_cpus(target) || target->is_cgroup)
+    if (!is_whole_cpus(target) || target->is_cgroup ||
+        (engine->cores->len && !pmu_has_term(engine->pmus->pdata[0], "any")))
         return false;
     g_autoptr(GArray) online = cpu_list_online();
     return target->cpus->len >= online->len;
@@ -310,7 +312,7 @@ struct counting *counting_create(const struct counter_engine *engine, const stru
         .profile = profile,
         .sink = sink,
         .tracks = g_array_new(false, false, sizeof(struct track)),
-        .facts = plan_facts(engine->cpu.smt_on, covers_all_cpus(target)),
+        .facts = plan_facts(engine->cpu.smt_on, is_core_wide(engine, target)),
     };
     g_array_set_clear_func(counting->tracks, track_deinit);
     /* Samples come in bursts, and the kernel's limit holds for each tick. */

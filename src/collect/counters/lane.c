@@ -88,6 +88,11 @@ static bool try_open(struct lane *lane, GPtrArray *meters, struct turn_traits tr
     return true;
 }
 
+static void restore_precision(struct meter *meter)
+{
+    meter->attr.precise_ip = meter->attr.sample_period ? meter->counter->attr.precise_ip : 0;
+}
+
 /* Asks for less of the member at @index, or moves it to @spilled. */
 static void give_way(GPtrArray *meters, unsigned index, int error, GPtrArray *spilled)
 {
@@ -97,9 +102,11 @@ static void give_way(GPtrArray *meters, unsigned index, int error, GPtrArray *sp
         meter->attr.precise_ip--;
     } else if (may_be_the_group) {
         g_ptr_array_add(spilled, g_ptr_array_steal_index(meters, index));
+        restore_precision(meter);
     } else if (error == EOPNOTSUPP && counter_is_core(meter->counter) &&
                !meter->attr.exclude_guest && !meter->attr.exclude_host) {
         meter->attr.exclude_guest = true; /* some PMUs cannot count a guest, and say so this way */
+        restore_precision(meter);
     } else if (meter->attr.sample_period && (error == EOPNOTSUPP || error == EINVAL)) {
         meter->attr.sample_period = meter->attr.freq = 0;
     } else {

@@ -59,7 +59,7 @@ static void stir(void)
 static void count_stirring(struct perf_event_attr *attrs, unsigned count, double *counts_ret)
 {
     for (unsigned i = 0; i < count; i++) {
-        attrs[i].exclude_kernel = attrs[i].exclude_hv = true;
+        attrs[i].exclude_kernel = attrs[i].exclude_hv = attrs[i].exclude_guest = true;
         attrs[i].precise_ip = 0;
     }
     struct group_request request = {.target = group_own_thread(), .attrs = attrs, .count = count};
