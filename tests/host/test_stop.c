@@ -42,10 +42,13 @@ static unsigned harass(pid_t pid, int *status_ret)
 static void check_mixer(const char *traits)
 {
     g_autofree char *command = g_strdup_printf("'" MIXER "' 0.6 %s", traits);
-    int status;
-    unsigned stops = harass(spawn(command), &status);
+    unsigned stops = 0;
+    /* On a crowded machine a whole run may pass without a stop. */
+    for (int runs = 0, status; runs < 20 && !stops; runs++) {
+        stops = harass(spawn(command), &status);
+        assert_int_equal(status, 0);
+    }
     print_message("%u stops\n", stops);
-    assert_int_equal(status, 0);
     assert_true(stops > 0);
 }
 

@@ -8,7 +8,7 @@
  *   toggle   it blocks every signal now and then
  *   handle   it has a handler for the signals that are ignored by default
  *   threads  other threads make blocking calls too
- *   records  it receives datagrams that are shorter than it asks for */
+ *   records  it first receives datagrams that are shorter than it asks for */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -170,7 +170,7 @@ static void move_records(void)
     char bytes[16] = {0};
     struct iovec room = {bytes, sizeof bytes};
     CHECK(write(ends[0], bytes, 8) == 8);
-    while (now() < end) {
+    for (double half_way = (now() + end) / 2; now() < half_way;) {
         CHECK(write(ends[0], bytes, 8) == 8);
         CHECK(recv(ends[1], bytes, sizeof bytes, MSG_WAITALL) == 8);
         CHECK(write(ends[0], bytes, 8) == 8);
