@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 static const struct calibration machine = {
@@ -243,9 +244,11 @@ TEST(cores_are_chosen_by_identity)
 TEST(a_confined_process_can_open_and_signal_nothing)
 {
     pid_t parent = getpid(), child = fork();
+    /* Before _exit(), AddressSanitizer makes a call that is forbidden. */
     if (child == 0)
-        _exit(sandbox_confine(0) || open("/dev/null", O_RDONLY) >= 0 || kill(parent, 0) == 0 ||
-              socket(AF_UNIX, SOCK_STREAM, 0) >= 0 || write(1, "", 0) == 0);
+        syscall(SYS_exit_group, sandbox_confine(0) || open("/dev/null", O_RDONLY) >= 0 ||
+                                    kill(parent, 0) == 0 || socket(AF_UNIX, SOCK_STREAM, 0) >= 0 ||
+                                    write(1, "", 0) == 0);
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);

@@ -276,6 +276,11 @@ TEST(code_that_changed_is_translated_again)
 /* cmocka installs fault handlers as each test begins, so each needs a new shadow after that. */
 static int forget_shadow(G_GNUC_UNUSED void **state)
 {
+    if (shadow) {
+        index_deinit(&shadow->memory.index);
+        index_deinit(&shadow->code.block_index);
+        index_deinit(&shadow->code.page_index);
+    }
     shadow = NULL;
     return 0;
 }
@@ -285,12 +290,12 @@ int main(void)
     own_files.memory = open("/proc/self/mem", O_RDONLY);
     own_files.page_map = open("/proc/self/pagemap", O_RDONLY);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(library_code_runs_as_it_does_natively, forget_shadow),
-        cmocka_unit_test_setup(strings_and_rare_forms_run_as_they_do_natively, forget_shadow),
-        cmocka_unit_test_setup(avx512_runs_as_it_does_natively, forget_shadow),
-        cmocka_unit_test_setup(a_fault_or_system_call_only_ends_the_burst, forget_shadow),
-        cmocka_unit_test_setup(a_store_to_an_untouched_page_leaves_it_untouched, forget_shadow),
-        cmocka_unit_test_setup(code_that_changed_is_translated_again, forget_shadow),
+        cmocka_unit_test_teardown(library_code_runs_as_it_does_natively, forget_shadow),
+        cmocka_unit_test_teardown(strings_and_rare_forms_run_as_they_do_natively, forget_shadow),
+        cmocka_unit_test_teardown(avx512_runs_as_it_does_natively, forget_shadow),
+        cmocka_unit_test_teardown(a_fault_or_system_call_only_ends_the_burst, forget_shadow),
+        cmocka_unit_test_teardown(a_store_to_an_untouched_page_leaves_it_untouched, forget_shadow),
+        cmocka_unit_test_teardown(code_that_changed_is_translated_again, forget_shadow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
