@@ -8,7 +8,7 @@ from common import BUILD
 FOLDER = BUILD / "workloads"
 
 # The model's constants were chosen while looking at these; the others are kept aside.
-TUNED_ON = ("xz", "zstd", "sqlite3", "python3", "cc1")
+TUNED_ON = ("xz", "zstd", "sqlite3", "python3", "cc1", "bzip2", "mawk", "sort")
 
 SQL = """pragma temp_store = memory;
 create table t(id integer primary key, k integer, s text);
@@ -33,6 +33,17 @@ for (1 .. 2) {
     while (<$in>) { $seen{lc $_}++ for split; $long++ while /\b\w{9,}\b/g }
 }
 print scalar(keys %seen), " $long\n";
+"""
+
+LUA = """local function tree(depth)
+    return depth == 0 and {} or {tree(depth - 1), tree(depth - 1)}
+end
+local function size(node) return node[1] and 1 + size(node[1]) + size(node[2]) or 1 end
+local total, numbers = 0, {}
+for _ = 1, 150 do total = total + size(tree(15)) end
+for i = 1, 2000000 do numbers[i] = i * 2654435761 % 1000003 end
+table.sort(numbers)
+print(total, numbers[1000])
 """
 
 
@@ -65,7 +76,8 @@ def prepare() -> dict[str, list[str | Path]]:
         FOLDER.mkdir(parents=True, exist_ok=True)
         text = words(48 << 20)
         files = {"words.txt": text, "short.txt": text[:10 << 20], "work.sql": SQL,
-                 "work.py": PYTHON, "work.pl": PERL, "work.c": c_source(900), "ready": ""}
+                 "work.py": PYTHON, "work.pl": PERL, "work.lua": LUA, "work.c": c_source(900),
+                 "work.bc": "scale = 4200; 4 * a(1); quit\n", "ready": ""}
         for name, contents in files.items():
             (FOLDER / name).write_text(contents)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
@@ -81,4 +93,10 @@ def prepare() -> dict[str, list[str | Path]]:
         "mawk": ["mawk", "{ for (i = 1; i <= NF; i++) n[$i]++ } END { print length(n) }",
                  *["words.txt"] * 6],
         "sort": ["env", "LC_ALL=C", "sort", "--parallel=1", "-S1G", "-k3", *["words.txt"] * 3],
+        "sed": ["env", "LC_ALL=C", "sed", "-E", r"s/([a-e]+)([t-z])/\2\1/g", "words.txt"],
+        "grep": ["env", "LC_ALL=C", "grep", "-cP", r"\b(\w+) .*\b\1\b", *["words.txt"] * 6],
+        "sha512sum": ["sha512sum", *["words.txt"] * 50],
+        "bc": ["bc", "-lq", "work.bc"],
+        "lua": ["lua5.4", "work.lua"],
+        "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', "words.txt"],
     }

@@ -13,7 +13,7 @@ enum { LEAST_BURSTS = 3 };
 #define MODEL_ERROR 0.3
 
 /* A false counter can give any rate, so one burst may be only this far from the median. */
-#define FARTHEST 2.5
+#define FARTHEST 3.5
 
 #define LEAST_USABLE_SHARE 0.1
 
@@ -88,20 +88,25 @@ struct pace pace_of_bursts(const GArray *bursts)
         all += burst->sum.of[INSTRUCTIONS];
     }
     /* The bursts without a rate may not be like the others. */
-    double unseen = (1 - mean.weights / all) * MODEL_ERROR / 2;
+    double unseen = (1 - mean.weights / all) * MODEL_ERROR * 0.75;
     pace.is_measured = true;
     pace.ratio = mean.sum / mean.weights;
     pace.error = sqrt(relative_variance(&mean) + unseen * unseen + METHOD_ERROR * METHOD_ERROR);
     return pace;
 }
 
-struct pace pace_in_function(const GArray *bursts, const struct pace *run, uint32_t function)
+/* A burst that a function happened to fill says little, since its watch saw other code too. */
+struct pace pace_in_function(const GArray *bursts, const struct pace *run,
+                             const struct function_tally *function)
 {
     struct mean mean = {0};
+    double cycles = 0;
     FOR_EACH_BURST (burst, bursts)
-        if (run->median && burst->main_function == function)
+        if (run->median && burst->main_function == function->function) {
             add_burst(&mean, burst, run, burst->sum.of[INSTRUCTIONS]);
-    if (!mean.weights)
+            cycles += burst->sum.of[CYCLES];
+        }
+    if (!mean.weights || cycles < function->sum.of[CYCLES] * 0.75)
         return (struct pace){false, 1, INFINITY};
     return (struct pace){true, mean.sum / mean.weights, sqrt(relative_variance(&mean))};
 }

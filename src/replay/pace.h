@@ -9,10 +9,13 @@ struct pace {
     double ratio; /* the real instruction rate over the model's; 1 if it is not measured */
     double error; /* of the ratio, as a relative standard deviation */
     unsigned usable_bursts;
+    bool is_counted;              /* by the PMU, over the whole run */
     double kernel_factor, median; /* what burst_ratio() needs, for pace_in_function() */
 };
 
 struct pace pace_of_bursts(const GArray *bursts);
 
-/** The same from only the bursts that @function dominated, with the error of their spread alone. */
-struct pace pace_in_function(const GArray *bursts, const struct pace *run, uint32_t function);
+/** The same from only the bursts that @function dominated, with the error of their spread alone.
+ * Not measured unless it mostly ran in such bursts. */
+struct pace pace_in_function(const GArray *bursts, const struct pace *run,
+                             const struct function_tally *function);

@@ -122,10 +122,11 @@ static double variance_of(const struct publisher *p, const struct function_tally
         return 0;
     if (event == UNEXPLAINED)
         return of_pace * (slots - value) * (slots - value);
-    if (event >= SHARES || is_port_count(event))
-        return (of_pace +
-                (p->pace.is_measured && !function->function ? 0 : 0.1 / function->bursts)) *
+    if (event == INSTRUCTIONS && !function->function)
+        return (of_pace + (p->pace.is_counted ? 0 : tally_relative_variance(function, event))) *
                value * value;
+    if (event >= INSTRUCTIONS || is_port_count(event))
+        return (of_pace + 0.1 / function->bursts) * value * value;
     double of_model = MODEL_SHARE_ERROR * MODEL_SHARE_ERROR * MAX(0, share * (1 - share));
     return (tally_share_variance(function, event) + of_model +
             of_pace * share * share * (1 - share)) *
@@ -300,7 +301,8 @@ void publish(const struct tally *tally, const struct core *core, struct pace pac
     double hertz = mean_hertz(tally->bursts);
     double counted_ipc = counted(profile, "instructions:u") / counted(profile, "cycles:u");
     if (!isnan(counted_ipc))
-        pace = (struct pace){true, counted_ipc * run->of[CYCLES] / run->of[INSTRUCTIONS], 0.01};
+        pace = (struct pace){true, counted_ipc * run->of[CYCLES] / run->of[INSTRUCTIONS], 0.01,
+                             .is_counted = true};
 
     struct publisher p = {tally, profile, session_locator(session), core->width, pace};
     g_autofree struct scaling *scalings = scalings_create(tally, profile, hertz, pace);

@@ -66,12 +66,13 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
         return NULL;
     replay->own_width = replay->core.width;
     replay->widest = LEAST_QUIET_WIDTH * replay->own_width;
-    if ((options->core && !core_load(options->core, &replay->core, error)) ||
-        !(replay->sandbox = sandbox_create(error)))
+    if (options->core && !core_load(options->core, &replay->core, error))
         return NULL;
-    /* Not later: the target would take its share of L3, and the figures are kept. */
+    /* Now, while no process of ours or the target's disturbs it, since the figures are kept. */
     if (!calibration_load(&replay->core.memory) &&
         !calibration_measure(&replay->core.memory, error))
+        return NULL;
+    if (!(replay->sandbox = sandbox_create(error)))
         return NULL;
     stop_prepare();
     return g_steal_pointer(&replay);
@@ -175,7 +176,8 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
         return true;
     }
     replay->cpu_ns += cpu_ns;
-    replay->is_small_loop = counts->distinct_instructions < SMALL_LOOP_INSTRUCTIONS;
+    replay->is_small_loop = counts->distinct_instructions < SMALL_LOOP_INSTRUCTIONS &&
+                            counts->total.of[L2_MISSES] < 0.002 * counts->total.of[INSTRUCTIONS];
     double cycles = MAX(cpu_ns, 1e6) * 1e-9 * replay->core.memory.hertz;
     struct watch *watch = &replay->watch;
     watch_learn(watch, channel->request.registers.rsp, counts->written_pages);
@@ -183,7 +185,7 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
                      hertz * counts->total.of[INSTRUCTIONS] / counts->total.of[CYCLES], error))
         return false;
     double rate =
-        burst->rate < replay->core.width * 1.5 * hertz ? burst->rate * watch_slowdown(watch) : NAN;
+        burst->rate < replay->core.width * 1.25 * hertz ? burst->rate * watch_slowdown(watch) : NAN;
     tally_add(
         &replay->tally, counts, thread, cycles,
         (struct burst_tally){burst->from_ns, hertz, rate, watch->all_ticks, watch->user_ticks});

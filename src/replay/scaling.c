@@ -35,8 +35,8 @@ static double relative_pace(const struct function_tally *function, const struct 
 }
 
 /* Bursts that ran little else measure the function's own pace. Believe them likewise. */
-static double own_pace(const struct tally *tally, const struct pace *run, uint32_t function,
-                       double otherwise)
+static double own_pace(const struct tally *tally, const struct pace *run,
+                       const struct function_tally *function, double otherwise)
 {
     struct pace own = pace_in_function(tally->bursts, run, function);
     return otherwise * pow(own.ratio / otherwise,
@@ -85,7 +85,7 @@ struct scaling *scalings_create(const struct tally *tally, const struct profile 
             continue;
         double prior = pace.ratio * paces[i] * expected / instructions;
         scale(&scalings[i], &function->sum, scalings[i].seconds * hertz,
-              pace.is_measured ? own_pace(tally, &pace, function->function, prior) : 1);
+              pace.is_measured ? own_pace(tally, &pace, function, prior) : 1);
     }
     scalings[0].seconds = profile->user_seconds;
     scale(&scalings[0], &run->sum, profile->user_seconds * hertz, pace.ratio);

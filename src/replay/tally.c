@@ -99,14 +99,24 @@ void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t 
     close_burst(TALLY_WHOLE_RUN(tally));
 }
 
-/* A ratio estimator's variance, with one imagined burst of pure chance that keeps a few alike
- * bursts from looking certain. */
+static double ratio_variance(const struct function_tally *function, enum counter counter)
+{
+    double cycles = function->sum.of[CYCLES], ratio = function->sum.of[counter] / cycles;
+    double residual = function->squares[counter] - 2 * ratio * function->products[counter] +
+                      ratio * ratio * function->squares[CYCLES];
+    return MAX(0, residual) / (cycles * cycles);
+}
+
+double tally_relative_variance(const struct function_tally *function, enum counter counter)
+{
+    double ratio = function->sum.of[counter] / function->sum.of[CYCLES];
+    return ratio > 0 ? ratio_variance(function, counter) / (ratio * ratio) : 0;
+}
+
+/* One imagined burst of pure chance keeps a few alike bursts from looking certain. */
 double tally_share_variance(const struct function_tally *function, enum counter counter)
 {
     double cycles = function->sum.of[CYCLES], share = function->sum.of[counter] / cycles;
-    double residual = function->squares[counter] - 2 * share * function->products[counter] +
-                      share * share * function->squares[CYCLES];
     double bursts = cycles * cycles / function->squares[CYCLES];
-    return MAX(0, residual) / (cycles * cycles) +
-           MAX(0, share * (1 - share)) / (bursts * bursts + 3);
+    return ratio_variance(function, counter) + MAX(0, share * (1 - share)) / (bursts * bursts + 3);
 }

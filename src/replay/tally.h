@@ -5,7 +5,7 @@
 #include "base/index.h"
 #include "replay/model/simulator.h"
 
-enum { SHARES = GAIN_EXECUTION + 1 }; /* the counters whose spread is kept */
+enum { SHARES = INSTRUCTIONS + 1 }; /* the counters whose spread is kept */
 
 struct function_tally {
     uint32_t function; /* 0 for the whole run */
@@ -54,6 +54,10 @@ void tally_add(struct tally *tally, const struct burst_counts *counts, uint32_t 
 #define TALLY_FUNCTION(tally, i)                                                                   \
     (&g_array_index((tally)->functions.entries, struct function_tally, i))
 #define TALLY_WHOLE_RUN(tally) TALLY_FUNCTION(tally, 0)
+
+/** The variance of @counter per cycle, over the square of its mean, from the spread of the bursts.
+ */
+double tally_relative_variance(const struct function_tally *function, enum counter counter);
 
 /** The variance, from burst to burst, of @counter as a share of the function's cycles. */
 double tally_share_variance(const struct function_tally *function, enum counter counter);

@@ -124,8 +124,12 @@ static void each_function_has_the_pace_of_its_own_bursts(G_GNUC_UNUSED void **st
     add_bursts(bursts, 5, 3, 1, NAN);
     struct pace run = pace_of_bursts(bursts);
     assert_near(run.ratio, (6 * 0.5 + 2 * 1) / 8, 1e-9);
-    assert_near(pace_in_function(bursts, &run, 2).ratio, 1, 1e-9);
-    assert_false(pace_in_function(bursts, &run, 3).is_measured);
+    struct function_tally function = {.function = 2, .sum.of[CYCLES] = 20000};
+    assert_near(pace_in_function(bursts, &run, &function).ratio, 1, 1e-9);
+    function.sum.of[CYCLES] *= 2;
+    assert_false(pace_in_function(bursts, &run, &function).is_measured);
+    function = (struct function_tally){.function = 3, .sum.of[CYCLES] = 5000};
+    assert_false(pace_in_function(bursts, &run, &function).is_measured);
 }
 
 int main(void)
