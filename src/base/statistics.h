@@ -3,5 +3,8 @@
 
 #include <stddef.h>
 
+/** Half of a 95% interval, in standard deviations. */
+#define Z_95 1.96
+
 /** Sorts the @count values, of which there is at least one, and returns their median. */
 double median(double *values, size_t count);

@@ -34,12 +34,6 @@ static bool parse_switch(const char *option, const char *text, bool otherwise, b
            fail(error, "%s takes on or off, not \"%s\"", option, text);
 }
 
-static char *qualified(const struct answer *answer, const struct plan *plan, const char *name)
-{
-    return answer->model->parts ? g_strdup_printf("%s/%s", model_setting(plan->model, "pmu"), name)
-                                : g_strdup(name);
-}
-
 static void add_plan_json(const struct answer *answer, const struct plan *plan, json_object *groups,
                           json_object *metrics)
 {
@@ -47,14 +41,14 @@ static void add_plan_json(const struct answer *answer, const struct plan *plan, 
         const GPtrArray *counters = ((struct plan_group *)plan->groups->pdata[g])->counters;
         json_object *group = json_add_array(groups, NULL);
         for (unsigned i = 0; i < counters->len; i++) {
-            g_autofree char *name =
-                qualified(answer, plan, ((struct counter *)counters->pdata[i])->name);
+            g_autofree char *name = model_qualify(answer->model, plan->model,
+                                                  ((struct counter *)counters->pdata[i])->name);
             json_add_text(group, NULL, name);
         }
     }
     for (unsigned i = 0; i < plan->metrics->len; i++) {
-        g_autofree char *id =
-            qualified(answer, plan, ((struct metric *)plan->metrics->pdata[i])->id);
+        g_autofree char *id = model_qualify(answer->model, plan->model,
+                                            ((struct metric *)plan->metrics->pdata[i])->id);
         json_add_text(metrics, NULL, id);
     }
 }

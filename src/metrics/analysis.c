@@ -12,12 +12,6 @@ const char *analysis_text(const struct analysis *analysis, const char *format, .
     return g_string_chunk_insert_const(analysis->private->texts, text);
 }
 
-bool is_imported(const struct analysis *analysis)
-{
-    static const char *const own[] = {"replay", "counters", "timer", "gpu", NULL};
-    return analysis->profile->engine && !g_strv_contains(own, analysis->profile->engine);
-}
-
 /* perf stat counts cpu-clock, and not task-clock, when it watches whole CPUs. */
 bool counts_whole_cpus(const struct analysis *analysis)
 {
@@ -26,7 +20,7 @@ bool counts_whole_cpus(const struct analysis *analysis)
         g_strcmp0(analysis->private->roles[analysis->private->clock].base, EVENT_CPU_CLOCK) == 0 &&
         !clock->samples && analysis->profile->functions->len == 1 &&
         isnan(analysis->profile->user_seconds);
-    return is_imported(analysis) &&
+    return profile_is_import(analysis->profile) &&
            (profile_number(analysis->profile, "system_wide") > 0 || counted_cpu_clock);
 }
 
@@ -56,8 +50,9 @@ static void set_total_seconds(struct analysis *analysis)
     struct row *total = &analysis->total;
     bool whole_cpus = counts_whole_cpus(analysis);
     /* A counted clock of whole CPUs has their idle time in it; the kernel's accounts do not. */
-    bool has_busy_time = !is_imported(analysis) && profile_number(profile, "system_wide") > 0 &&
-                         !clock->period && !isnan(profile->user_seconds);
+    bool has_busy_time = !profile_is_import(analysis->profile) &&
+                         profile_number(profile, "system_wide") > 0 && !clock->period &&
+                         !isnan(profile->user_seconds);
     if (analysis->private->clock && !has_busy_time) {
         if (whole_cpus && clock_is_mostly_idle(analysis, clock->count * clock_scale(clock)))
             return;

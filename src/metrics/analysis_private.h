@@ -62,9 +62,6 @@ static inline bool metric_is(const struct metric *metric, const char *plain_id)
 const char *analysis_text(const struct analysis *analysis, const char *format, ...)
     G_GNUC_PRINTF(2, 3);
 
-/** Whether another tool collected the counts. */
-bool is_imported(const struct analysis *analysis);
-
 /** Whether another tool counted whole CPUs, idle time included. */
 bool counts_whole_cpus(const struct analysis *analysis);
 

@@ -79,7 +79,8 @@ static void check_lost_samples(struct analysis *analysis)
 static void check_unknown_time(struct analysis *analysis)
 {
     double share = analysis->total.unknown_seconds / analysis->total.seconds;
-    if (analysis->private->functions_have_trees && share > MUCH_UNKNOWN && !is_imported(analysis))
+    if (analysis->private->functions_have_trees && share > MUCH_UNKNOWN &&
+        !profile_is_import(analysis->profile))
         warning_add(
             analysis, "unknown_seconds",
             "No cause is known for %s, in code that was only timed. A longer run reaches more.",
@@ -258,7 +259,7 @@ static bool model_has_level(const struct model *model, unsigned level)
 
 static void check_missing_counts(struct analysis *analysis)
 {
-    if (!is_imported(analysis) || model_is_gpu(analysis->model))
+    if (!profile_is_import(analysis->profile) || model_is_gpu(analysis->model))
         return;
     if (!has_slots_at(analysis, 1))
         warning_add(analysis, "missing_counts",
@@ -281,7 +282,7 @@ void checks_of_coverage(struct analysis *analysis, bool usable)
         check_run_queue(analysis);
         check_time_source(analysis);
     }
-    if (usable && is_imported(analysis)) {
+    if (usable && profile_is_import(analysis->profile)) {
         explain_overlap(analysis);
         explain_left_out(analysis);
     }

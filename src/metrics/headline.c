@@ -91,7 +91,8 @@ static void offer_without_causes(struct analysis *analysis)
 
 double sizeable_share(const struct analysis *analysis, const struct row *row)
 {
-    return SIZEABLE * (is_imported(analysis) ? 1 : row_analysed_share(analysis, row));
+    return SIZEABLE *
+           (profile_is_import(analysis->profile) ? 1 : row_analysed_share(analysis, row));
 }
 
 double kernel_share(const struct analysis *analysis)

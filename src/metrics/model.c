@@ -331,3 +331,9 @@ const char *metric_plain_id(const struct metric *metric)
 {
     return metric->pmu ? metric->id + strlen(metric->pmu) + 1 : metric->id;
 }
+
+char *model_qualify(const struct model *model, const struct model *part, const char *name)
+{
+    return model->parts ? g_strdup_printf("%s/%s", model_setting(part, "pmu"), name)
+                        : g_strdup(name);
+}

@@ -74,6 +74,9 @@ char *model_name_for(const char *identity);
 const char *metric_plain_id(const struct metric *metric);
 
 const char *model_setting(const struct model *model, const char *key);
+
+/** What @model calls the event or metric @name of its @part: if hybrid, "PMU/name". g_free() it. */
+char *model_qualify(const struct model *model, const struct model *part, const char *name);
 bool model_is_gpu(const struct model *model);
 /** By id, or by any vendor's spelling; NULL if there is none. */
 const struct metric *model_find_metric(const struct model *model, const char *name);

@@ -1,7 +1,7 @@
 /* A row's values: from its own counts, from what another tool reported, or from its functions. */
+#include "base/statistics.h"
 #include "metrics/analysis_private.h"
 
-#define Z_95 1.96
 /* How far outside its range a share may stray, beyond its error, before it is called impossible. */
 #define TOLERANCE 0.05
 

@@ -128,8 +128,9 @@ static double unscaled_count(const struct divider *divider, const char *pmu, con
     g_autofree char *prefixed = g_strconcat(pmu, "/", name, NULL);
     uint32_t id = analysis_event(analysis, model_find_event(analysis->model, prefixed));
     const struct amount *amount = row_amount(divider->row, id);
-    double counted =
-        is_imported(analysis) ? PROFILE_EVENT(analysis->profile, id)->counted_fraction : 1;
+    double counted = profile_is_import(analysis->profile)
+                         ? PROFILE_EVENT(analysis->profile, id)->counted_fraction
+                         : 1;
     return amount ? known_or_zero(amount->count * counted) : 0;
 }
 

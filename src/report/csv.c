@@ -1,4 +1,5 @@
 /* A report as one table with a number on each line, ready for a pivot table or a data frame. */
+#include "base/statistics.h"
 #include "report/encode.h"
 #include "report/memory_place.h"
 #include "report/report.h"
@@ -186,7 +187,7 @@ static void add_row(const struct report *report, const struct row *row, GString 
         const struct cell *cell = &g_array_index(row->cells, struct cell, i);
         const struct event *event = PROFILE_EVENT(section.analysis->profile, cell->event);
         if (event->basis != BASIS_MODELLED)
-            add_event(&section, event, cell->amount, 1.96 * sqrt(cell->amount.variance));
+            add_event(&section, event, cell->amount, Z_95 * sqrt(cell->amount.variance));
     }
 }
 

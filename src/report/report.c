@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "base/statistics.h"
 #include "metrics/quantity.h"
 #include "profile/runs.h"
 #include "report/sample.h"
@@ -154,7 +155,7 @@ double report_event_error(const struct profile *profile, uint32_t event)
     }
     if (counts.size > 1)
         return sample_error(&counts);
-    return 1.96 * sqrt(PROFILE_EVENT(profile, event)->variance);
+    return Z_95 * sqrt(PROFILE_EVENT(profile, event)->variance);
 }
 
 /* runs_extract() makes a thread for each run, in order. */

@@ -1,11 +1,10 @@
 #include "report/totals.h"
 
+#include "base/statistics.h"
 #include "report/figure.h"
 #include "report/text.h"
 
 #include <math.h>
-
-#define Z_95 1.96
 
 bool totals_lists_event(const struct analysis *analysis, uint32_t event)
 {

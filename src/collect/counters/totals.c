@@ -26,22 +26,15 @@ static bool is_planned(const struct track *track, const struct meter *meter)
     return track->plan && g_ptr_array_find(track->plan->counters, meter->counter, NULL);
 }
 
-/* A model's name for an event of one part of a hybrid CPU starts with the part's PMU. */
-static char *full_name(const struct counting *counting, const struct track *track, const char *name)
-{
-    return counting->engine->model->parts
-               ? g_strdup_printf("%s/%s", model_setting(track->core->model, "pmu"), name)
-               : g_strdup(name);
-}
-
 /* @planned: the names under which counts add up, as they do where one model or one event serves
  * several PMUs. */
 static void name_event(struct counting *counting, const struct track *track, struct meter *meter,
                        void *planned)
 {
     const char *own = meter->counter->name;
-    g_autofree char *name =
-        is_planned(track, meter) ? full_name(counting, track, own) : g_strdup(own);
+    g_autofree char *name = is_planned(track, meter)
+                                ? model_qualify(counting->engine->model, track->core->model, own)
+                                : g_strdup(own);
     bool shared = is_planned(track, meter) || meter->counter->sums_units;
     if ((is_planned(track, meter) || meter->counter->is_further_unit) &&
         (meter->event = GPOINTER_TO_UINT(g_hash_table_lookup(planned, name))))
@@ -267,7 +260,8 @@ static void write_episodes(struct counting *counting, const struct track *track,
     for (unsigned i = 0; i < list->len; i++) {
         const struct plan_episodes *episodes = &g_array_index(list, struct plan_episodes, i);
         g_autofree char *cause =
-            planned ? full_name(counting, track, episodes->cause) : g_strdup(episodes->cause);
+            planned ? model_qualify(counting->engine->model, track->core->model, episodes->cause)
+                    : g_strdup(episodes->cause);
         struct episode_source source = {profile_text(profile, cause),
                                         event_of(track, episodes->stalled_cycles),
                                         event_of(track, episodes->starts), cycles_of(track)};
