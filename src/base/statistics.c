@@ -1,10 +1,12 @@
 #include "base/statistics.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 static int compare(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return ORDER(*(const double *)a, *(const double *)b);
 }
 
 double median(double *values, size_t count)

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/order.h"
 #include "collect/ring.h"
 #include "collect/sampler.h"
 #include "host/kernel.h"
@@ -313,7 +314,7 @@ struct timed_record {
 static int compare_times(const void *a, const void *b)
 {
     const struct timed_record *first = a, *second = b;
-    return (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
+    return ORDER(first->time_ns, second->time_ns);
 }
 
 /* Lists the records of one ring until @horizon_ns, and returns the bytes that they take. */

@@ -1,5 +1,7 @@
 #include "host/kernel.h"
 
+#include "base/order.h"
+
 #include <fcntl.h>
 #include <glib.h>
 #include <stdbool.h>
@@ -35,11 +37,6 @@ static char *real_read_text(const char *path)
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static char **real_list(const char *path)
 {
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
@@ -48,7 +45,7 @@ static char **real_list(const char *path)
     GPtrArray *names = g_ptr_array_new();
     for (const char *name; (name = g_dir_read_name(folder));)
         g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, order_strings);
     g_ptr_array_add(names, NULL);
     return (char **)g_ptr_array_free(names, false);
 }

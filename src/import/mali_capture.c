@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "import/mali_columns.h"
 
 #include <math.h>
@@ -172,7 +173,7 @@ void mali_capture_end_sample(struct mali_capture *capture)
 static int by_time(const void *left, const void *right)
 {
     double a = ((const struct value *)left)->time, b = ((const struct value *)right)->time;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void add_sorted(struct mali_capture *capture)

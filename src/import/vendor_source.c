@@ -1,5 +1,6 @@
 #include "import/vendor_source.h"
 
+#include "base/order.h"
 #include "metrics/model_private.h"
 
 #include <errno.h>
@@ -78,11 +79,6 @@ struct model *vendor_load_hybrid(const struct vendor_request *request,
     return model_create_hybrid(request->name, g_steal_pointer(&parts), error);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *vendor_list(const char *folder)
 {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -90,7 +86,7 @@ GPtrArray *vendor_list(const char *folder)
     for (const char *name; dir && (name = g_dir_read_name(dir));)
         if (*name != '.')
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, order_strings);
     return paths;
 }
 

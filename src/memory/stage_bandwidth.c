@@ -1,4 +1,5 @@
 /* Peak bandwidth, and latency while other cores use it. */
+#include "base/order.h"
 #include "base/statistics.h"
 #include "memory/curves.h"
 #include "memory/stages.h"
@@ -70,7 +71,7 @@ static int compare_rates(const void *a, const void *b)
 {
     double first = ((const struct loaded_point *)a)->bytes_per_second;
     double second = ((const struct loaded_point *)b)->bytes_per_second;
-    return (first > second) - (first < second);
+    return ORDER(first, second);
 }
 
 /** Both figures come from the same windows: the third with the most traffic, since in the others

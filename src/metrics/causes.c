@@ -1,6 +1,8 @@
 /* The diagnosis for CPUs: which causes in which functions are worth a programmer's time. */
 #include "metrics/causes.h"
 
+#include "base/order.h"
+
 /* As shares of the whole run. */
 #define WORTH_MENTION 0.03
 /* A child with this much of its parent's time names the cause better than its parent does. */
@@ -102,7 +104,7 @@ static int tier(const struct cause *cause)
 
 static int compare_causes(const void *a, const void *b)
 {
-    return tier(a) != tier(b) ? tier(a) - tier(b) : (worth(a) < worth(b)) - (worth(a) > worth(b));
+    return tier(a) != tier(b) ? tier(a) - tier(b) : ORDER(worth(b), worth(a));
 }
 
 /* The glossary's text at offset @field for @metric, or for the nearest ancestor that has it. */

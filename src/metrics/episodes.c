@@ -1,10 +1,11 @@
 /* Stalls as episodes: how many there were, how long, and how likely to start and to end. */
+#include "base/order.h"
 #include "metrics/analysis_private.h"
 
 static int compare_bins(const void *a, const void *b)
 {
     const struct episode_bin *x = a, *y = b;
-    return (x->shortest > y->shortest) - (x->shortest < y->shortest);
+    return ORDER(x->shortest, y->shortest);
 }
 
 static void add_bin(GArray *bins, struct episode_bin bin)

@@ -1,5 +1,7 @@
 #include "metrics/gpu_causes.h"
 
+#include "base/order.h"
+
 /* Of the time in which the GPU had work: a cause with less is left out, unless it is the first. */
 #define WORTH_A_FINDING 0.05
 #define WORTH_BEING_FIRST 0.01
@@ -130,7 +132,7 @@ static int by_share(const void *left, const void *right, void *row)
 {
     double a = share_in(row, *(const struct metric *const *)left);
     double b = share_in(row, *(const struct metric *const *)right);
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 /* @node, or the child that has most of it. */

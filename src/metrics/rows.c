@@ -1,5 +1,6 @@
 /* Groups a profile's cells into rows, and gives each row its time. */
 #include "base/index.h"
+#include "base/order.h"
 #include "metrics/analysis_private.h"
 #include "metrics/placing.h"
 
@@ -264,7 +265,7 @@ static int compare_rows(const void *a, const void *b)
     const struct row *x = *(struct row *const *)a, *y = *(struct row *const *)b;
     if (x->by != BY_INTERVAL && x->weight != y->weight)
         return x->weight > y->weight ? -1 : 1;
-    return (x->key > y->key) - (x->key < y->key);
+    return ORDER(x->key, y->key);
 }
 
 static void row_destroy(void *pointer)

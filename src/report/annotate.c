@@ -1,5 +1,6 @@
 #include "report/annotate.h"
 
+#include "base/order.h"
 #include "report/causes.h"
 #include "report/json.h"
 
@@ -63,7 +64,7 @@ static const struct place *place_of(const void *row_pointer, const struct profil
 static int by_address(const void *left, const void *right, void *profile)
 {
     uint64_t a = place_of(left, profile)->address, b = place_of(right, profile)->address;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static int by_line(const void *left, const void *right, void *profile)
@@ -72,7 +73,7 @@ static int by_line(const void *left, const void *right, void *profile)
     const char *own = PROFILE_FUNCTION((struct profile *)profile, a->function)->file;
     int order = (b->file == own) - (a->file == own);
     order = order ? order : g_strcmp0(a->file, b->file);
-    return order ? order : (a->line > b->line) - (a->line < b->line);
+    return order ? order : ORDER(a->line, b->line);
 }
 
 static void line_clear(void *line)

@@ -1,5 +1,6 @@
 #include "report/diff.h"
 
+#include "base/order.h"
 #include "profile/runs.h"
 #include "report/causes.h"
 #include "report/sample.h"
@@ -294,7 +295,7 @@ static int by_size(const void *left, const void *right)
 {
     double a = size_of(left), b = size_of(right);
     return a != b
-               ? (a < b) - (a > b)
+               ? ORDER(b, a)
                : strcmp(((const struct change *)left)->name, ((const struct change *)right)->name);
 }
 

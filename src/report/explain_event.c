@@ -2,6 +2,7 @@
 #include "base/libpfm.h"
 #include "report/explain_private.h"
 
+#include "base/order.h"
 #include "report/report.h"
 
 enum { MAX_USERS = 12 };
@@ -187,7 +188,7 @@ static int compare_counts(const void *left, const void *right, void *event)
 {
     double a = row_amount(*(struct row *const *)left, GPOINTER_TO_UINT(event))->count;
     double b = row_amount(*(struct row *const *)right, GPOINTER_TO_UINT(event))->count;
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static void add_functions(struct explanation *explanation, uint32_t event)

@@ -1,4 +1,5 @@
 /* A metric in one run: its value, where its seconds come from, and how its relatives add up. */
+#include "base/order.h"
 #include "metrics/derivation.h"
 #include "report/explain_private.h"
 
@@ -66,7 +67,7 @@ static int compare_functions(const void *left, const void *right, void *metric)
     const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
     double x = fmax(row_result(a, metric)->share * a->weight, 0),
            y = fmax(row_result(b, metric)->share * b->weight, 0);
-    return (x < y) - (x > y);
+    return ORDER(y, x);
 }
 
 static GPtrArray *functions_with(const struct analysis *analysis, const struct metric *metric)

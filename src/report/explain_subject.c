@@ -1,4 +1,5 @@
 /* Works out what a term names, and what the user may have meant if it names nothing. */
+#include "base/order.h"
 #include "report/explain_private.h"
 
 enum { LONGEST_TERM = 200, MAX_SUGGESTIONS = 3, SHORTEST_FRAGMENT = 4 };
@@ -162,7 +163,7 @@ static int compare_suggestions(const void *a, const void *b)
 {
     size_t x = ((const struct suggestion *)a)->unlikeness,
            y = ((const struct suggestion *)b)->unlikeness;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 static char *suggestions_for(const char *term, const GPtrArray *names)

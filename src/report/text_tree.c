@@ -1,5 +1,6 @@
 /* The tree as text. Whatever is left out is summed in a row of its own, so that the seconds on the
  * screen add up at every level. */
+#include "base/order.h"
 #include "report/figure.h"
 #include "report/text.h"
 
@@ -54,7 +55,7 @@ static int by_size(const void *left, const void *right, void *row)
 {
     double a = fmax(size_of(row, *(const struct metric *const *)left), -1);
     double b = fmax(size_of(row, *(const struct metric *const *)right), -1);
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static bool is_total(const struct tree *tree)

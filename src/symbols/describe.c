@@ -1,5 +1,6 @@
 #include "symbols/describe.h"
 
+#include "base/order.h"
 #include "symbols/advice.h"
 #include "symbols/debug_info.h"
 #include "symbols/heat.h"
@@ -89,7 +90,7 @@ static void add_places(struct describer *describer, uint32_t function, const GAr
 static int compare_addresses(const void *a, const void *b)
 {
     uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return ORDER(left, right);
 }
 
 /* Adds the whole of a short function, or else the instructions around its hot places. */
@@ -183,7 +184,7 @@ static int hottest_first(const void *a, const void *b, void *heats)
 {
     double left = ((const double *)heats)[*(const uint32_t *)a];
     double right = ((const double *)heats)[*(const uint32_t *)b];
-    return (left < right) - (left > right);
+    return ORDER(right, left);
 }
 
 static void module_work_destroy(void *pointer)
