@@ -3,23 +3,9 @@
 #include "base/order.h"
 #include "profile/runs.h"
 #include "report/causes.h"
-#include "report/sample.h"
+#include "report/diff_noise.h"
 
 #include <math.h>
-
-/* Without repeats. Identical runs on a shared machine differ by up to 30% in time, but much less in
- * how the time is shared out. */
-#define DRIFT 0.35          /* of the larger side's seconds */
-#define LEAST_SHIFT 0.10    /* in a share, before a smaller change of seconds counts */
-#define LEAST_EFFECT 0.05   /* of the CPU time */
-#define LEAST_SECONDS 0.005 /* a few timer ticks */
-#define LEAST_OF_COUNT 0.02 /* of a measured instruction count */
-/* Of the CPU time: page faults on a virtual machine vary severalfold. */
-#define LEAST_OF_KERNEL 0.2
-/* With repeats. Some twenty quantities are judged at once, so one false alarm in 1,000 for each
- * makes one in 50 comparisons. */
-#define STRICT_ODDS 1000
-#define USUAL_ODDS 20
 
 /* One side's single runs. */
 struct repeats {
@@ -30,14 +16,6 @@ struct comparison {
     struct diff *diff;
     struct repeats repeats[SIDES];
     double whole; /* the larger CPU time */
-};
-
-/* What is known about how one quantity scatters. */
-struct evidence {
-    double share[SIDES], share_error[SIDES]; /* of the side's time; NAN if that says nothing */
-    double seconds_error[SIDES];
-    struct sample repeats[SIDES];
-    bool in_kernel;
 };
 
 static const struct evidence no_evidence = {{NAN, NAN}};
@@ -70,57 +48,10 @@ const struct change *diff_total(const struct diff *diff)
     return DIFF_CHANGE(diff->totals, has_cpu_time ? 0 : diff->totals->len - 1);
 }
 
-const struct metric *diff_metric(const struct analysis *analysis, const char *id)
+static const struct metric *diff_metric(const struct analysis *analysis, const char *id)
 {
     const struct metric *metric = model_find_metric(analysis->model, id);
     return metric && g_str_equal(metric->id, id) ? metric : NULL;
-}
-
-static double combined(const double errors[SIDES])
-{
-    return hypot(fmax(errors[OLD], 0), fmax(errors[NEW], 0));
-}
-
-/* Repeats can both excuse a large change and convict a small one. */
-static double with_repeats(const struct evidence *evidence, double noise, double least)
-{
-    const struct sample *repeats = evidence->repeats;
-    double usual = sample_chance_gap(&repeats[OLD], &repeats[NEW], USUAL_ODDS);
-    if (isnan(usual))
-        return noise;
-    double strict = sample_chance_gap(&repeats[OLD], &repeats[NEW], STRICT_ODDS);
-    return fmin(fmax(noise, usual), fmax(strict, least));
-}
-
-static void set_verdict(struct change *change, double difference, double noise)
-{
-    change->noise = noise;
-    if (isnan(difference))
-        change->verdict = VERDICT_NONE;
-    else if (fabs(difference) <= noise)
-        change->verdict = VERDICT_NOISE;
-    else
-        change->verdict = difference > 0 ? VERDICT_MORE : VERDICT_LESS;
-}
-
-static void judge_seconds(const struct comparison *comparison, struct change *change,
-                          const struct evidence *evidence)
-{
-    double difference = change_seconds(change);
-    double shift = evidence->share[NEW] - evidence->share[OLD];
-    double shift_noise = LEAST_SHIFT + combined(evidence->share_error);
-    if (isnan(difference)) {
-        set_verdict(change, shift, shift_noise);
-        return;
-    }
-    double least = fmax(LEAST_EFFECT * comparison->whole, LEAST_SECONDS);
-    double noise = DRIFT * fmax(change->seconds[OLD], change->seconds[NEW]) +
-                   combined(evidence->seconds_error);
-    if (fabs(shift) > shift_noise && shift * difference > 0)
-        noise = 0;
-    if (evidence->in_kernel)
-        noise = fmax(noise, LEAST_OF_KERNEL * comparison->whole);
-    set_verdict(change, difference, with_repeats(evidence, fmax(noise, least), least));
 }
 
 /* Queueing for a processor, and our own pauses, say nothing about the program. */
@@ -152,9 +83,7 @@ static void compare_times(struct comparison *comparison)
                 sample_add(&evidence.repeats[side], seconds);
             }
         }
-        judge_seconds(comparison, &change, &evidence);
-        set_verdict(&change, change_seconds(&change),
-                    fmax(change.noise, combined(evidence.seconds_error)));
+        judge_time(&change, &evidence, comparison->whole);
         g_array_append_val(comparison->diff->totals, change);
     }
 }
@@ -177,14 +106,6 @@ static double unexplained_part(const struct analysis *analysis, const struct met
 {
     double lost = row_result(&analysis->total, diff_metric(analysis, "unexplained"))->seconds;
     return lost * (is_unexplained(metric) ? 1 : explained_share(analysis, result));
-}
-
-static void judge_value(struct change *change, const struct evidence *evidence, bool exact)
-{
-    double larger = fmax(fabs(change->value[OLD]), fabs(change->value[NEW]));
-    double noise = (exact ? LEAST_OF_COUNT : DRIFT) * larger + combined(evidence->share_error);
-    set_verdict(change, change->value[NEW] - change->value[OLD],
-                with_repeats(evidence, noise, (exact ? LEAST_OF_COUNT : LEAST_EFFECT) * larger));
 }
 
 static void compare_metric(struct comparison *comparison, const struct metric *metric)
@@ -214,11 +135,13 @@ static void compare_metric(struct comparison *comparison, const struct metric *m
         }
     }
     if (node)
-        judge_seconds(comparison, &change, &evidence);
+        judge_seconds(&change, &evidence, comparison->whole);
     else
         judge_value(&change, &evidence, exact);
-    if (!comparable)
-        set_verdict(&change, NAN, NAN);
+    if (!comparable) {
+        change.noise = NAN;
+        change.verdict = VERDICT_NONE;
+    }
     if (!isnan(change.value[OLD]) || !isnan(change.value[NEW]))
         g_array_append_val(diff->metrics, change);
 }
@@ -281,7 +204,7 @@ static void compare_function(struct comparison *comparison, const char *name,
             sample_add(&evidence.repeats[side], entry ? entry->seconds : 0);
         }
     }
-    judge_seconds(comparison, &change, &evidence);
+    judge_seconds(&change, &evidence, comparison->whole);
     g_array_append_val(comparison->diff->functions, change);
 }
 

@@ -61,8 +61,6 @@ static inline double change_seconds(const struct change *change)
 
 /** The time that speaks for the whole run: CPU time, or without that, elapsed time. */
 const struct change *diff_total(const struct diff *diff);
-/** The metric of @analysis that has exactly this @id, or NULL. */
-const struct metric *diff_metric(const struct analysis *analysis, const char *id);
 /** The run's time called @id, such as "wall_seconds", in *@seconds_ret; false if there is none. */
 bool diff_time(const struct analysis *analysis, const char *id, double *seconds_ret);
 
