@@ -77,7 +77,7 @@ double mali_layout_unit(const char *word)
     return 0;
 }
 
-struct mali_field mali_layout_role(const char *title)
+static struct mali_field role_of(const char *title)
 {
     static const struct {
         const char *words;
@@ -188,8 +188,7 @@ static void read_titles(const struct mali_names *names, const struct fields *tit
     for (unsigned i = 0; i < titles->count; i++) {
         const char *title = word_skip_blanks(titles->at[i] + (*titles->at[i] == '#'));
         bool counter = mali_names_kind(names, title) != MALI_UNKNOWN;
-        add_field(layout, counter ? (struct mali_field){ROLE_VALUE} : mali_layout_role(title),
-                  title);
+        add_field(layout, counter ? (struct mali_field){ROLE_VALUE} : role_of(title), title);
     }
 }
 
@@ -212,7 +211,7 @@ static char *find_titles(const struct input *input, const struct fields *row, un
         bool titled =
             !*above ||
             text_among(above, "counter|name|counter name|counter_name|event|metric|series") ||
-            mali_layout_role(above).role == ROLE_TIME;
+            role_of(above).role == ROLE_TIME;
         if (words >= 2 && (titled || (!found && !numbers && fields.count == row->count))) {
             g_free(found);
             found = g_steal_pointer(&line);
@@ -226,7 +225,7 @@ static struct mali_field role_in_row(const struct fields *titles, const struct f
                                      unsigned index, unsigned name)
 {
     const char *title = fields_get(titles, index), *cell = fields_get(row, index);
-    struct mali_field field = mali_layout_role(title);
+    struct mali_field field = role_of(title);
     struct number number;
     if (index == name) {
         field.role = ROLE_NAME;
@@ -236,7 +235,7 @@ static struct mali_field role_in_row(const struct fields *titles, const struct f
                                                                             : ROLE_VALUE;
     } else if (number_parse(title, &number)) {
         field = (struct mali_field){ROLE_VALUE, .time = number.value,
-                                    .scale = mali_layout_role(fields_get(titles, name)).scale};
+                                    .scale = role_of(fields_get(titles, name)).scale};
     } else if (field.role == ROLE_VALUE && !is_number(cell)) {
         field.role = ROLE_LABEL;
     }

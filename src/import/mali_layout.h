@@ -43,8 +43,5 @@ bool mali_layout_find(const struct input *input, const struct mali_names *names,
 /** As fields_split(), but also takes the separator ' ', for which it changes @line. */
 void mali_layout_split(struct fields *fields, char *line, char separator);
 
-/** What the column called @title holds, where it is no counter. */
-struct mali_field mali_layout_role(const char *title);
-
 /** The seconds in the unit of time @word, or 0 if it is none. */
 double mali_layout_unit(const char *word);

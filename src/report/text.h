@@ -21,9 +21,5 @@ void text_events(const struct report *report, GString *out);
 void text_episodes(const struct report *report, GString *out);
 void text_advice(const struct report *report, GString *out);
 
-/** A column for each of @causes, and a row's cells in them. */
-void text_cause_columns(struct grid *grid, const struct causes *causes);
-void text_cause_cells(struct grid *grid, const struct causes *causes, const struct row *row);
-
 /** Whether the user asked for @event by name, or it is all that the profile has to show. */
 bool text_event_stands_alone(const struct analysis *analysis, uint32_t event);

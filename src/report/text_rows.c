@@ -23,13 +23,13 @@ struct layout {
     bool several_modules;
 };
 
-void text_cause_columns(struct grid *grid, const struct causes *causes)
+static void add_cause_columns(struct grid *grid, const struct causes *causes)
 {
     for (unsigned i = 0; i < causes->count; i++)
         grid_column(grid, causes->at[i].label, GRID_RIGHT | GRID_OPTIONAL);
 }
 
-void text_cause_cells(struct grid *grid, const struct causes *causes, const struct row *row)
+static void add_cause_cells(struct grid *grid, const struct causes *causes, const struct row *row)
 {
     for (unsigned i = 0; i < causes->count; i++) {
         double share = cause_share(&causes->at[i], row);
@@ -78,7 +78,7 @@ static void add_columns(struct layout *layout)
     grid_column(layout->grid, "seconds", GRID_RIGHT);
     grid_column(layout->grid, "share", GRID_RIGHT);
     grid_column(layout->grid, "elapsed", GRID_RIGHT | GRID_OPTIONAL);
-    text_cause_columns(layout->grid, &layout->causes);
+    add_cause_columns(layout->grid, &layout->causes);
     grid_column(layout->grid, "unknown", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(layout->grid, "kernel", GRID_RIGHT | GRID_OPTIONAL);
     grid_column(layout->grid, "IPC", GRID_RIGHT | GRID_OPTIONAL);
@@ -120,7 +120,7 @@ static void add_row(struct layout *layout, const struct row *row)
     grid_text(grid, figure_seconds(row->seconds, layout->whole).text);
     grid_text(grid, figure_percent(row->weight, 1).text);
     grid_text(grid, figure_seconds(run ? run->wall_seconds : NAN, layout->whole).text);
-    text_cause_cells(grid, &layout->causes, row);
+    add_cause_cells(grid, &layout->causes, row);
     /* Code that has no causes at all shows that by its empty cells. */
     bool is_code = by == BY_FUNCTION || by == BY_LINE;
     double unknown = is_code || !layout->causes.count ? 0 : row->unknown_seconds / row->seconds;
