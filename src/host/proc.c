@@ -1,5 +1,6 @@
 #include "host/proc.h"
 
+#include "base/procfs.h"
 #include "host/kernel.h"
 
 #include <unistd.h>
@@ -92,23 +93,19 @@ int64_t proc_queued_ns(pid_t tid)
 
 bool task_times_read(pid_t tid, struct task_times *times_ret)
 {
-    /* Fields, counted from the one after the name. */
-    enum { STATE = 0, FLAGS = 6, USER = 11, KERNEL = 12, STACK = 25, EXIT_SIGNAL = 35 };
     enum { PF_FORKNOEXEC = 0x40 };
     g_autofree char *text = thread_text(tid, "stat");
     const char *name = text ? strchr(text, '(') : NULL,
                *name_end = text ? strrchr(text, ')') : NULL;
-    if (!name || !name_end)
-        return false;
-    g_auto(GStrv) fields = g_strsplit(name_end + 2, " ", EXIT_SIGNAL + 2);
-    if (g_strv_length(fields) <= EXIT_SIGNAL)
+    const char *exit_signal = task_field(text, TASK_EXIT_SIGNAL);
+    if (!name || !exit_signal)
         return false;
     *times_ret = (struct task_times){
-        .state = *fields[STATE],
-        .forked = atol(fields[FLAGS]) & PF_FORKNOEXEC && atoi(fields[EXIT_SIGNAL]) >= 0,
-        .user = atol(fields[USER]),
-        .kernel = atol(fields[KERNEL]),
-        .stack = atol(fields[STACK]),
+        .state = *task_field(text, TASK_STATE),
+        .forked = atol(task_field(text, TASK_FLAGS)) & PF_FORKNOEXEC && atoi(exit_signal) >= 0,
+        .user = atol(task_field(text, TASK_USER_TICKS)),
+        .kernel = atol(task_field(text, TASK_KERNEL_TICKS)),
+        .stack = atol(task_field(text, TASK_STACK)),
     };
     g_strlcpy(times_ret->name, name + 1, MIN((size_t)(name_end - name), sizeof times_ret->name));
     return true;

@@ -1,5 +1,6 @@
 #include "memory/allowance.h"
 
+#include "base/procfs.h"
 #include "host/cpu.h"
 #include "host/kernel.h"
 
@@ -8,16 +9,6 @@
 #include <sys/resource.h>
 
 /* What is not known or not limited is NAN, which fmin() and fmax() pass over. */
-
-double labelled_number(const char *text, const char *label)
-{
-    const char *found = text ? strstr(text, label) : NULL;
-    if (!found)
-        return NAN;
-    char *end;
-    double number = g_ascii_strtod(found + strlen(label), &end);
-    return end > found + strlen(label) && number >= 0 ? number : NAN;
-}
 
 static double number_in(const char *folder, const char *name, const char *label)
 {

@@ -9,6 +9,3 @@ size_t allowance_bytes(void);
 
 /** How many processors its cgroups let it keep busy; NAN if they set no quota. */
 double allowance_cpus(void);
-
-/** The number after the first @label in @text, a file from /proc or /sys; NAN if there is none. */
-double labelled_number(const char *text, const char *label);

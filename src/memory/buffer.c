@@ -1,7 +1,7 @@
 #include "memory/buffer.h"
 
+#include "base/procfs.h"
 #include "host/kernel.h"
-#include "memory/allowance.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "memory/calibration.h"
 
+#include "base/procfs.h"
 #include "host/kernel.h"
 #include "memory/allowance.h"
 #include "memory/cache.h"

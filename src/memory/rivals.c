@@ -1,8 +1,8 @@
 #include "memory/rivals.h"
 
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "host/kernel.h"
-#include "memory/allowance.h"
 
 #include <glib.h>
 #include <math.h>
@@ -11,15 +11,11 @@
 /* Busy time is sampled at ticks, but idle time is exact, so the rest follows from that. */
 static double idle_seconds(const char *stat)
 {
-    enum { IDLE = 3, IO_WAIT };
-    if (!stat || !g_str_has_prefix(stat, "cpu "))
-        return NAN;
-    double ticks[IO_WAIT + 1];
-    char *at = (char *)stat + strlen("cpu ");
-    for (size_t i = 0; i < G_N_ELEMENTS(ticks); i++)
-        ticks[i] = g_ascii_strtod(at, &at);
+    double ticks[TICKS_COLUMNS] = {0};
+    add_cpu_ticks(stat, -1, ticks);
     /* Some sandboxes show only zeroes. */
-    return ticks[IDLE] > 0 ? (ticks[IDLE] + ticks[IO_WAIT]) / sysconf(_SC_CLK_TCK) : NAN;
+    return ticks[TICKS_IDLE] > 0 ? (ticks[TICKS_IDLE] + ticks[TICKS_IO_WAIT]) / sysconf(_SC_CLK_TCK)
+                                 : NAN;
 }
 
 static unsigned processors(const char *stat)

@@ -1,6 +1,7 @@
 #include "replay/burst.h"
 
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "host/maps.h"
 #include "host/proc.h"
 #include "host/stop.h"
@@ -20,7 +21,6 @@ enum {
     RUN_ON_NS = 250000000,
     RUN_ON_NATIVE_NS = 3000000, /* the span of the thread's time that running on is to cover */
     USER_CODE_64 = 0x33,
-    PROCESSOR_FIELD = 36, /* in /proc/TID/stat, from the state on */
 };
 
 void burst_deinit(struct burst *burst)
@@ -88,10 +88,8 @@ static void move_sandbox(const struct sandbox *sandbox, int cpu)
 static int processor_of(int tid)
 {
     g_autofree char *text = proc_text(tid, "stat");
-    g_auto(GStrv) fields =
-        text && strrchr(text, ')') ? g_strsplit(strrchr(text, ')') + 2, " ", -1) : NULL;
-    bool is_known = fields && g_strv_length(fields) > PROCESSOR_FIELD;
-    return is_known ? (int)g_ascii_strtoll(fields[PROCESSOR_FIELD], NULL, 10) : sched_getcpu();
+    const char *field = task_field(text, TASK_PROCESSOR);
+    return field ? atoi(field) : sched_getcpu();
 }
 
 static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandbox,

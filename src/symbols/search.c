@@ -1,6 +1,7 @@
 #include "symbols/search.h"
 
 #include "base/clock.h"
+#include "base/procfs.h"
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
@@ -111,12 +112,10 @@ char *search_perf_map(int32_t pid)
 
 time_t process_start_time(int32_t pid)
 {
-    enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
     g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
     g_autofree char *text = NULL;
-    const char *field = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
-        field = strchr(field + 1, ' ');
+    g_file_get_contents(path, &text, NULL, NULL);
+    const char *field = task_field(text, TASK_START_TICKS);
     if (!field)
         return 0;
     time_t booted = (clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME)) / 1000000000;

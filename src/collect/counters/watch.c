@@ -1,6 +1,7 @@
 #include "collect/counters/watch.h"
 
 #include "base/clock.h"
+#include "base/procfs.h"
 #include "host/kernel.h"
 
 #include <math.h>
@@ -28,19 +29,13 @@ static struct cpu_time from_ticks(double user, double in_kernel)
 /* The clock of a whole CPU also runs while it is idle, so its busy time comes from /proc/stat. */
 static struct cpu_time time_of_cpus(const GArray *cpus)
 {
-    enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, COLUMNS };
     g_autofree char *text = kernel->read_text("/proc/stat");
-    double ticks[COLUMNS] = {0};
-    for (unsigned i = 0; i < cpus->len; i++) {
-        g_autofree char *label = g_strdup_printf("\ncpu%d ", g_array_index(cpus, int, i));
-        char *at = text ? strstr(text, label) : NULL;
-        if (!at)
+    double ticks[TICKS_COLUMNS] = {0};
+    for (unsigned i = 0; i < cpus->len; i++)
+        if (!add_cpu_ticks(text, g_array_index(cpus, int, i), ticks))
             return (struct cpu_time){NAN, NAN};
-        at += strlen(label);
-        for (int column = 0; column < COLUMNS; column++)
-            ticks[column] += g_ascii_strtod(at, &at);
-    }
-    return from_ticks(ticks[USER] + ticks[NICE], ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ]);
+    return from_ticks(ticks[TICKS_USER] + ticks[TICKS_NICE],
+                      ticks[TICKS_SYSTEM] + ticks[TICKS_IRQ] + ticks[TICKS_SOFT_IRQ]);
 }
 
 /* Since any fixed moment. Where it is not known, task-clock may still give the sum. */
