@@ -1,0 +1,31 @@
+"""Usage: check_layers.py FILE...
+Fails if a file under src/ includes from a folder that docs/architecture.md does not let it use."""
+import re
+import sys
+from pathlib import Path
+
+PAGE = Path("docs/architecture.md")
+
+
+def allowed_folders() -> dict[str, set[str]]:
+    """A row may name only the rows above it, so the table cannot hold a cycle."""
+    allowed: dict[str, set[str]] = {}
+    for folder, cell in re.findall(r"^\| `src/(\w+)` \|.*\|(.*)\|$", PAGE.read_text(), re.M):
+        names = list(allowed) if cell.strip() == "all" else re.findall(r"\w+", cell)
+        if not allowed.keys() >= set(names):
+            sys.exit(f"{PAGE}: src/{folder} may use only the folders above it")
+        allowed[folder] = {folder}.union(*(allowed[name] for name in names))
+    return allowed
+
+
+def main() -> None:
+    allowed = allowed_folders()
+    faults = [f"{path}: {PAGE} does not let src/{path.parts[1]} include {header}"
+              for path in map(Path, sys.argv[1:])
+              for header in re.findall(r'^#include "(.*)"', path.read_text(), re.M)
+              if header.split("/")[0] not in allowed.get(path.parts[1], ())]
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()
