@@ -60,26 +60,60 @@ static size_t likeness(const struct seed *seed, const uint8_t *data, size_t size
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 
-/* Most changes to bytes only break the JSON, so three in four change one value of it instead. */
+/* Puts in the place of @size bytes of @text at @at a changed copy of them, and returns its size. */
+static size_t mutate_part(GString *text, size_t at, size_t size)
+{
+    char part[256] = {0};
+    g_strlcpy(part, text->str + at, MIN(sizeof part, size + 1));
+    part[LLVMFuzzerMutate((uint8_t *)part, strlen(part), sizeof part - 1)] = '\0';
+    g_string_insert(g_string_erase(text, at, size), at, part);
+    return strlen(part);
+}
+
+/* Changes the next element's text or attribute's value from @from on, if there is one. */
+static bool mutate_xml(GString *text, size_t from)
+{
+    const char *start = strpbrk(text->str + from, ">\"");
+    const char *end = start ? strpbrk(start + 1, "<\"") : NULL;
+    if (end)
+        mutate_part(text, start + 1 - text->str, end - start - 1);
+    return end;
+}
+
+/* Changes the next string value from @from on, or with @other not NULL puts that in its place. */
+static bool mutate_json(GString *text, size_t from, const char *other)
+{
+    const char *start = strstr(text->str + from, ": \"");
+    const char *end = start ? strchr(start + 3, '"') : NULL;
+    if (!end)
+        return false;
+    size_t at = start + 2 - text->str, size = mutate_part(text, at + 1, end - start - 3);
+    g_autoptr(json_object) string = json_object_new_string_len(text->str + at + 1, size);
+    g_string_insert(g_string_erase(text, at, size + 2), at,
+                    other ?: json_object_to_json_string(string));
+    return true;
+}
+
+/* Most changes to bytes only break the syntax, so three in four change one value instead. */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     static const char *const others[] = {"null", "\"\"", "[null]", "{}", "-1", "1e999", "\" \""};
     g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
-    const char *start = size && seed % 4 ? strstr(text->str + seed / 64 % size, ": \"") : NULL;
-    const char *end = start ? strchr(start + 3, '"') : NULL;
-    if (!end)
+    const char *other = seed % 4 == 1 ? others[seed / 4 % G_N_ELEMENTS(others)] : NULL;
+    size_t from = seed / 64 % MAX(size, 1);
+    if (seed % 4 == 0 ||
+        !(*text->str == '<' ? mutate_xml(text, from) : mutate_json(text, from, other)))
         return LLVMFuzzerMutate(data, size, room);
-    char inner[256] = {0};
-    g_strlcpy(inner, start + 3, MIN(sizeof inner, (size_t)(end - start - 2)));
-    inner[LLVMFuzzerMutate((uint8_t *)inner, strlen(inner), sizeof inner - 1)] = '\0';
-    g_autoptr(json_object) string = json_object_new_string(inner);
-    gssize at = start + 2 - text->str;
-    g_string_erase(text, at, end - start - 1);
-    g_string_insert(text, at,
-                    seed % 4 == 1 ? others[seed / 4 % G_N_ELEMENTS(others)]
-                                  : json_object_to_json_string(string));
     memcpy(data, text->str, MIN(text->len, room));
     return MIN(text->len, room);
+}
+
+static const char *product_in(const char *checkout, size_t variant)
+{
+    if (g_str_has_suffix(checkout, "/mali"))
+        return variant % 2 ? "G710" : "G999";
+    return variant % 4 == 0 && g_str_has_suffix(checkout, "/intel") ? "GenuineIntel-99-2-0"
+                                                                    : "example";
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -96,9 +130,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             likeness(best, data, size))
             best = &g_array_index(seeds, struct seed, i);
     put(best->path, data, size);
-    bool hybrid = size % 4 == 0 && g_str_has_suffix(best->checkout, "/intel");
     g_autoptr(model) model =
-        vendor_model_load(best->checkout, hybrid ? "GenuineIntel-99-2-0" : "example", NULL);
+        vendor_model_load(best->checkout, product_in(best->checkout, size), NULL);
     put(best->path, best->text, best->size);
     if (model)
         exercise_model(model);
