@@ -3,10 +3,8 @@ import os
 import pty
 import random
 import resource
-import shutil
 import signal
 import time
-import unittest
 
 import harness
 import running
@@ -112,7 +110,7 @@ class Harmless(running.Case):
             report = self.profile("./built", "split", 0.3, deny=deny)
             self.assertIn("leak sanitizer", running.notes(report))
 
-    @unittest.skipUnless(shutil.which("gdb"), "needs gdb")
+    @harness.needs("gdb")
     def test_program_under_gdb(self):
         for deny in None, "perf":
             report = self.profile("gdb", "-batch", "-nx", "-ex", "break minor", "-ex", "run", "-ex",

@@ -1,7 +1,5 @@
 """Programs with the habits and languages of real ones run unharmed, and get names and causes."""
 import os
-import shutil
-import unittest
 from pathlib import Path
 
 import harness
@@ -56,10 +54,6 @@ int main() {
 """
 
 
-def needs(program):
-    return unittest.skipUnless(shutil.which(program), f"needs {program}")
-
-
 @needs_x86
 class RealPrograms(running.Case):
     def explain(self, name, *command, **options):
@@ -110,7 +104,7 @@ class RealPrograms(running.Case):
         self.assertIn("SIGCHLD", notes(report))
         self.assertGreater(seconds(report, "compute"), 0)
 
-    @needs("make")
+    @harness.needs("make")
     def test_parallel_make(self):
         (self.folder / "Makefile").write_text("all: $(shell seq 24)\n%:; @./shares major 0.04\n")
         self.explain("major", "env", "-u", "MAKEFLAGS", "make", "-rsj4")
@@ -128,28 +122,28 @@ class RealPrograms(running.Case):
         self.explain("major", "-p", child.pid)
         self.assertEqual(child.wait(), 0)
 
-    @needs("node")
+    @harness.needs("node")
     def test_node(self):
         self.check_jit("node", "--perf-basic-prof", "-e", SCRIPT)
 
-    @needs("javac")
+    @harness.needs("javac")
     def test_java(self):
         self.build("Main.java", JAVA, "javac", "--release", 11)
         self.check_jit("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
                        "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Main::hot",
                        "Main")
 
-    @needs("go")
+    @harness.needs("go")
     def test_go(self):
         self.build("a.go", GO, "env", f"GOCACHE={harness.BUILD}/go", "go", "build", "-o", "built")
         self.check_compiled("main.hot")
 
-    @needs("rustc")
+    @harness.needs("rustc")
     def test_rust(self):
         self.build("a.rs", RUST, "rustc", "-O", "-o", "built")
         self.check_compiled("a::hot")
 
-    @needs("g++")
+    @harness.needs("g++")
     def test_cpp_with_exceptions(self):
         self.build("a.cc", CPP, "g++", "-O2", "-o", "built")
         self.check_compiled("n::hot<unsigned int>")

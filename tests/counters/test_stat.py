@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-import unittest
 
 import harness
 
@@ -148,7 +147,7 @@ class Plan(harness.Case):
             if any(name.startswith("PERF_METRICS") for name in group):
                 self.assertEqual(group[0], "TOPDOWN.SLOTS")
 
-    @unittest.skipUnless(shutil.which("perf"), "needs perf")
+    @harness.needs("perf")
     def test_perf_parses_the_command(self):
         pmu = self.folder / "bus/event_source/devices/cpu"
         (pmu / "format").mkdir(parents=True)

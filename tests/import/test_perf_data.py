@@ -4,9 +4,7 @@ import itertools
 import os
 import random
 import re
-import shutil
 import subprocess
-import unittest
 
 import harness
 import perf_file as pf
@@ -276,7 +274,7 @@ class Captures(PerfDataCase):
                 self.assertEqual(totals[event][kind == "period"], int(value), (name, key))
 
 
-@unittest.skipUnless(shutil.which("perf"), "needs perf")
+@harness.needs("perf")
 class BesidePerf(PerfDataCase):
     SOURCE = """
         #define APART __attribute__((noinline))

@@ -1,9 +1,7 @@
 """Many profiles in one report: the sum, each rank, the imbalance and the outliers."""
 import os
-import shutil
 import subprocess
 import sys
-import unittest
 
 import harness
 import profiles
@@ -56,7 +54,7 @@ class Ranks(harness.Case):
                        sql="UPDATE summary SET model = 'skylake'")
         self.assertIn("cannot merge whystall.2.stall", self.whystall("report", status=2).stderr)
 
-    @unittest.skipUnless(shutil.which("mpirun.openmpi"), "needs Open MPI")
+    @harness.needs("mpirun.openmpi")
     def test_under_mpirun_each_rank_writes_its_own_file(self):
         work = ("import os, time\n"
                 "while time.process_time() < 0.2 + 0.6 * (os.environ['PMIX_RANK'] == '1'):\n"

@@ -1,11 +1,13 @@
 """What end-to-end tests share: where things are, and how to run whystall."""
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 SOURCE = Path(__file__).resolve().parents[2]
 SHARED = SOURCE.parent / "shared"
@@ -13,6 +15,11 @@ BUILD = Path(os.environ.get("WHYSTALL_BUILD", SOURCE / "build")).resolve()
 WHYSTALL = BUILD / "whystall"
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "needs ../shared")
+
+
+def needs(program: str) -> Any:
+    """Skips the decorated test where that program is not installed."""
+    return unittest.skipUnless(shutil.which(program), f"needs {program}")
 
 
 class Case(unittest.TestCase):

@@ -1,10 +1,8 @@
 """Names and lines in binaries as different compilers and packagers make them. Samples are put at
 chosen instructions, through a perf.data."""
 import re
-import shutil
 import sqlite3
 import subprocess
-import unittest
 from contextlib import closing
 
 import harness
@@ -24,10 +22,6 @@ __attribute__((noinline)) long work(long all, long parts)
 }
 int main(int count, char **words) { return work((long)words, count); }
 """
-
-
-def needs(program):
-    return unittest.skipUnless(shutil.which(program), f"needs {program}")
 
 
 class Binaries(harness.Case):
@@ -111,7 +105,7 @@ class Binaries(harness.Case):
                 self.shell(f"gcc -O0 -g {link} -o {where} a.c")
                 self.assertRegex(self.names(division)[0], r"^a\+0x")
 
-    @needs("dwz")
+    @harness.needs("dwz")
     def test_debug_information_shared_by_dwz(self):
         self.build("gcc -O2 -g -o a a.c && cp a b && dwz -m common.debug a b")
         self.check_described(self.division())
@@ -153,7 +147,7 @@ class Binaries(harness.Case):
         self.build("gcc -shared -nostdlib -o a a.s", a_s="first: nop; cpuid\nsecond: nop; rdtsc\n")
         self.assertEqual(self.names(self.addresses("(?:cpuid|rdtsc)")), ["first", "second"])
 
-    @needs("go")
+    @harness.needs("go")
     def test_go_with_and_without_symbols(self):
         self.build("GOCACHE=$PWD/cache go build -o a a.go",
                    a_go="package main\n//go:noinline\nfunc work() { println() }\n"
