@@ -27,11 +27,11 @@ foreach(path ${tests})
   endif()
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 ENVIRONMENT
     "WHYSTALL_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_SOURCE_DIR}/tests/support;XDG_CACHE_HOME=${CMAKE_BINARY_DIR}/cache")
+  # These watch live programs, whose threads must get a processor when they want one.
+  if(name MATCHES "^(collect/.*|counters/stat|host/stop|memory/command|replay/run|report/(ranks|replayed))$")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
 endforeach()
-# Its threads must really run side by side.
-if(TEST replay/run)
-  set_tests_properties(replay/run PROPERTIES RUN_SERIAL ON)
-endif()
 
 file(GLOB programs CONFIGURE_DEPENDS tests/programs/*.c)
 foreach(path ${programs})

@@ -11,6 +11,8 @@ import harness
 NOBODY = 65534
 needs_root = unittest.skipUnless(os.geteuid() == 0, "needs root")
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+# For tests of pauses or of exact times, which must not depend on whether this machine has a PMU.
+NO_COUNTERS = "--engine=replay" if platform.machine() == "x86_64" else "--engine=timer"
 
 
 class Case(harness.Case):

@@ -124,7 +124,7 @@ class BadInput(running.Case):
         plain = self.spawn("sh", "-c", script, user=running.NOBODY).communicate()[0]
         if plain != f"{running.NOBODY - 1}\n":
             self.skipTest("setuid has no effect here")
-        report = self.profile("sh", "-c", script, ordinary=True)
+        report = self.profile(running.NO_COUNTERS, "sh", "-c", script, ordinary=True)
         self.assertEqual(report["output"], plain)
         self.assertIn("setuid", notes(report))
 

@@ -8,8 +8,9 @@ import time
 
 import harness
 import running
-from running import needs_x86, seconds
+from running import NO_COUNTERS, needs_x86, seconds
 
+PAUSING = NO_COUNTERS, "--precise"
 SHARES = harness.SOURCE / "tests/programs/shares.c"
 COUNT_INTERRUPTS = """
 import signal
@@ -27,14 +28,14 @@ class Harmless(running.Case):
         for options in {}, {"deny": "perf"}, {"ordinary": True}:
             for traits in ["counted", "noise"], ["handle", "threads"], ["toggle"]:
                 with self.subTest(options=options, traits=traits):
-                    report = self.profile("--precise", "./mixer", 0.5, *traits, **options)
+                    report = self.profile(*PAUSING, "./mixer", 0.5, *traits, **options)
                     self.assertTrue(report["output"].endswith("ok\n"), report["output"])
 
     def test_whystall_killed_at_any_moment(self):
         moments = random.Random(1)
         for turn in range(12):
             traits = [["noise"], ["block"], []][turn % 3]
-            child = self.start("--precise", "./mixer", 0.5, *traits, deny=[None, "perf"][turn % 2])
+            child = self.start(*PAUSING, "./mixer", 0.5, *traits, deny=[None, "perf"][turn % 2])
             child.stdout.readline()
             time.sleep(moments.uniform(0, 0.4))
             child.kill()
@@ -83,7 +84,7 @@ class Harmless(running.Case):
 
     @needs_x86
     def test_a_job_can_be_stopped_and_continued(self):
-        child = self.start_json("--precise", "./habits", "rseq", 0.6, process_group=0)
+        child = self.start_json(*PAUSING, "./habits", "rseq", 0.6, process_group=0)
         time.sleep(0.1)
         for turn in range(10):
             os.killpg(child.pid, signal.SIGTSTP)
@@ -95,7 +96,7 @@ class Harmless(running.Case):
         self.assertEqual(self.finish(child)["output"], "ok\n")
 
     def test_the_command_runs_on_while_whystall_is_stopped(self):
-        child = self.start_json("--precise", "sh", "-c", "echo; ./habits timer 0.5")
+        child = self.start_json(*PAUSING, "sh", "-c", "echo; ./habits timer 0.5")
         child.stdout.readline()
         time.sleep(0.1)
         child.send_signal(signal.SIGSTOP)
@@ -107,14 +108,15 @@ class Harmless(running.Case):
     def test_sanitized_program(self):
         self.compile(SHARES, "-fsanitize=address")
         for deny in None, "perf":
-            report = self.profile("./built", "split", 0.3, deny=deny)
+            report = self.profile(NO_COUNTERS, "./built", "split", 0.3, deny=deny)
             self.assertIn("leak sanitizer", running.notes(report))
 
     @harness.needs("gdb")
     def test_program_under_gdb(self):
         for deny in None, "perf":
-            report = self.profile("gdb", "-batch", "-nx", "-ex", "break minor", "-ex", "run", "-ex",
-                                  "continue", "--args", "./shares", "split", 0.2, deny=deny)
+            report = self.profile(NO_COUNTERS, "gdb", "-batch", "-nx", "-ex", "break minor",
+                                  "-ex", "run", "-ex", "continue", "--args",
+                                  "./shares", "split", 0.2, deny=deny)
             self.assertIn("Breakpoint 1, minor", report["output"])
             self.assertIn("exited normally", report["output"])
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import harness
 import running
-from running import needs_root, needs_x86, notes, seconds
+from running import NO_COUNTERS, needs_root, needs_x86, notes, seconds
 
 TIMER = "--engine=timer"
 
@@ -24,7 +24,7 @@ class Times(running.Case):
                                delta=cpu / 1000)
 
     def check_split(self, **options):
-        report = self.profile("--all", "./shares", "split", 0.8, **options)
+        report = self.profile(NO_COUNTERS, "--all", "./shares", "split", 0.8, **options)
         self.assert_adds_up(report)
         self.assertAlmostEqual(seconds(report, "major"), 0.6, delta=0.2)
         self.assertAlmostEqual(seconds(report, "minor"), 0.2, delta=0.12)
@@ -54,7 +54,7 @@ class Times(running.Case):
 
     def test_kernel_time(self):
         for ordinary in True, False:
-            report = self.profile("--all", "./shares", "kernel", 0.3, ordinary=ordinary)
+            report = self.profile(NO_COUNTERS, "--all", "./shares", "kernel", 0.3, ordinary=ordinary)
             self.assert_adds_up(report)
             self.assertGreater(report["kernel_seconds"], 0.2)
             (self.folder / "whystall.stall").unlink()
@@ -70,7 +70,7 @@ class Times(running.Case):
         self.assertAlmostEqual(seconds(report, "major"), 0.3, delta=0.1)
 
     def test_a_thousand_threads(self):
-        report = self.profile("--all", "./shares", "threads", 1000)
+        report = self.profile(NO_COUNTERS, "--all", "./shares", "threads", 1000)
         self.assert_adds_up(report)
         self.assertAlmostEqual(seconds(report, "major"), 3, delta=1)
         self.assertGreater(self.stored("SELECT count(*) FROM threads"), 900)

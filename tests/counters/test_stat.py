@@ -46,7 +46,10 @@ class Totals(Case):
             self.skipTest("this machine gives no causes")
         roots = [metric for metric in report["metrics"].values()
                  if metric["parent"] is None and metric.get("seconds")]
-        self.assertGreater(sum(metric["seconds"] for metric in roots), report["user_seconds"] / 2)
+        # A tree of stalled cycles leaves out the time in which the core worked.
+        least = 0.5 if "retiring" in report["metrics"] else 0
+        self.assertGreater(sum(metric["seconds"] for metric in roots),
+                           least * report["user_seconds"])
         self.assertIn("task-clock", events(report))
 
     def test_the_command_keeps_its_output_and_its_status(self):

@@ -1,4 +1,5 @@
 """`whystall run` with replay, on the examples and on real programs."""
+import glob
 import os
 import shutil
 import subprocess
@@ -115,7 +116,7 @@ class Replay(harness.Case):
         self.assertIn("it runs verr,", " ".join(done.stderr.split()))
 
     def test_replay_is_the_default_without_counters(self):
-        if os.path.exists("/sys/bus/event_source/devices/cpu"):
+        if glob.glob("/sys/bus/event_source/devices/cpu*"):
             self.skipTest("this machine has counters")
         done = self.whystall("run", "--", harness.BUILD / "examples" / "branch", "slow", 0.2)
         self.assertIn("causes are modelled", done.stderr)
