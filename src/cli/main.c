@@ -1,4 +1,6 @@
 #include "cli/commands.h"
+#include "cli/common.h"
+#include "cli/limits.h"
 
 #include <glib.h>
 #include <stdio.h>
@@ -36,6 +38,19 @@ static void print_usage(FILE *out)
           out);
 }
 
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    /* Running out of memory half-way would cost the whole measurement. */
+    enum { MEGABYTES_TO_PROFILE = 256 };
+    bool profiles = command->run == command_run;
+    int failure = profiles || command->run == command_stat ? EXIT_WHYSTALL_FAILED : EXIT_BAD_INPUT;
+    g_autoptr(GError) error = NULL;
+    if (!limits_check(profiles ? MEGABYTES_TO_PROFILE : 0, &error))
+        return cli_fail(error, failure);
+    limits_guard(failure);
+    return command->run(argc, argv);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -44,7 +59,7 @@ int main(int argc, char **argv)
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(argv[1], commands[i].name))
-            return commands[i].run(argc - 1, argv + 1);
+            return run_command(&commands[i], argc - 1, argv + 1);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_usage(stdout);
         return 0;

@@ -70,6 +70,17 @@ class BadInput(running.Case):
         self.assertIn("elapsed", errors)
         self.refuse(125, "free some space", "-o", "/dev/full", "true")
 
+    def test_limits_too_low_for_whystall_are_refused_before_the_run(self):
+        for option, kilobytes in ("-s", 64), ("-v", 150000), ("-d", 100000):
+            with self.subTest(option):
+                limited = ["sh", "-c", f'ulimit {option} {kilobytes} && exec ./whystall "$@"', "sh"]
+                if self.spawn(*limited, "--version").wait() != 0:
+                    self.skipTest("a sanitized whystall cannot start under this limit")
+                child = self.spawn(*limited, "run", "echo", "ran")
+                output, errors = child.communicate()
+                self.assertEqual((child.returncode, output), (125, ""))
+                self.assertIn(f"ulimit {option} is {kilobytes}, but", errors)
+
     def test_exit_status_and_crash(self):
         self.profile("sh", "-c", "exit 42", status=42)
         report = self.profile("sh", "-c", "ulimit -c 0; ./shares split 0.1; kill -SEGV $$",
