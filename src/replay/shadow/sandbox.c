@@ -13,7 +13,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#define PATIENCE_NS INT64_C(5000000000)
+/* Patience is counted in waits, so that time in which both processes are frozen costs only one. */
+enum { WAIT_NS = 100000000, MOST_WAITS = 50 };
 
 /* One byte, with descriptors beside it. */
 struct message {
@@ -162,9 +163,10 @@ bool sandbox_wait(struct sandbox *sandbox, int64_t deadline_ns)
 
 bool sandbox_finish(struct sandbox *sandbox, GError **error)
 {
-    int status;
-    if (!sandbox_wait(sandbox, clock_now_ns() + PATIENCE_NS) ||
-        read(sandbox->socket, &status, sizeof status) != sizeof status)
+    int status, waits = 0;
+    while (waits < MOST_WAITS && !sandbox_wait(sandbox, clock_now_ns() + WAIT_NS))
+        waits++;
+    if (waits == MOST_WAITS || read(sandbox->socket, &status, sizeof status) != sizeof status)
         return fail(error, "replay's sandbox died or hung; please report this with the program");
     if (status)
         return fail_errno(error, status,
