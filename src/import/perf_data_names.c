@@ -1,51 +1,17 @@
 #include "import/perf_data_names.h"
 
+#include "base/perf_generic.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-static const char *const hardware[] = {
-    "cycles",
-    "instructions",
-    "cache-references",
-    "cache-misses",
-    "branches",
-    "branch-misses",
-    "bus-cycles",
-    "stalled-cycles-frontend",
-    "stalled-cycles-backend",
-    "ref-cycles",
-};
-
-static const char *const software[] = {
-    "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
-    "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy",
-};
-
-static char *cache_name(uint32_t config)
-{
-    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-                                         "iTLB",      "branch",    "node"};
-    static const char *const results[][2] = {
-        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
-    unsigned cache = config & 0xff, operation = config >> 8 & 0xff, missed = config >> 16;
-    if (cache >= G_N_ELEMENTS(caches) || operation >= G_N_ELEMENTS(results) || missed > 1)
-        return NULL;
-    return g_strconcat(caches[cache], "-", results[operation][missed], NULL);
-}
 
 static char *plain_name(const struct perf_event_attr *attr)
 {
     /* On a hybrid CPU the upper half of a generic event's code says which PMU counts it. */
     uint32_t code = attr->config, pmu = attr->config >> 32;
-    g_autofree char *name = NULL;
-    if (attr->type == PERF_TYPE_HARDWARE && code < G_N_ELEMENTS(hardware))
-        name = g_strdup(hardware[code]);
-    else if (attr->type == PERF_TYPE_SOFTWARE && code < G_N_ELEMENTS(software))
-        name = g_strdup(software[code]);
-    else if (attr->type == PERF_TYPE_HW_CACHE)
-        name = cache_name(code);
-    else if (attr->type == PERF_TYPE_RAW)
+    g_autofree char *name = perf_generic_name(attr->type, code);
+    if (attr->type == PERF_TYPE_RAW)
         return g_strdup_printf("raw 0x%llx", attr->config);
     if (!name)
         return g_strdup_printf("pmu%u/config=0x%llx/", attr->type, attr->config);

@@ -1,6 +1,7 @@
 #include "import/stat_names.h"
 
 #include "import/words.h"
+#include "profile/profile.h"
 
 static bool is_generic(const char *word, size_t length)
 {
@@ -42,7 +43,7 @@ enum event_likeness stat_event_likeness(const char *word, size_t length)
 
 bool stat_is_clock(const char *event)
 {
-    return g_str_has_prefix(event, "task-clock") || g_str_has_prefix(event, "cpu-clock");
+    return event_is_timer(&(struct event){.name = event});
 }
 
 const char *stat_hybrid_pmu(const char *name)

@@ -1,5 +1,6 @@
 #include "collect/counters/counter.h"
 
+#include "base/perf_generic.h"
 #include "host/cpu.h"
 
 struct counter *counter_create(const char *name)
@@ -38,77 +39,10 @@ GPtrArray *counter_array_new(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)counter_destroy);
 }
 
-static const struct {
-    const char *name, *alias;
-    uint32_t type;
-    uint64_t config;
-} generic_events[] = {
-    {"cycles", "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"instructions", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-    {"cache-references", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
-    {"cache-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
-    {"branches", "branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
-    {"branch-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
-    {"bus-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES},
-    {"stalled-cycles-frontend", "idle-cycles-frontend", PERF_TYPE_HARDWARE,
-     PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
-    {"stalled-cycles-backend", "idle-cycles-backend", PERF_TYPE_HARDWARE,
-     PERF_COUNT_HW_STALLED_CYCLES_BACKEND},
-    {"ref-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
-    {"cpu-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
-    {"task-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
-    {"page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
-    {"minor-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
-    {"major-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
-    {"context-switches", "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
-    {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
-    {"alignment-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
-    {"emulation-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
-    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES},
-    {"dummy", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY},
-};
-
-static bool same_name(const char *a, const char *b)
-{
-    return b && g_ascii_strcasecmp(a, b) == 0;
-}
-
-/* The lists are in the order of the kernel's numbers; every second operation is a miss. */
-static bool encode_cache_event(const char *name, struct perf_event_attr *attr)
-{
-    static const char *const caches[] = {"L1-dcache-", "L1-icache-", "LLC-", "dTLB-",
-                                         "iTLB-",      "branch-",    "node-"};
-    static const char *const operations[] = {"loads",        "load-misses", "stores",
-                                             "store-misses", "prefetches",  "prefetch-misses"};
-    for (size_t cache = 0; cache < G_N_ELEMENTS(caches); cache++) {
-        size_t length = strlen(caches[cache]);
-        if (g_ascii_strncasecmp(name, caches[cache], length) != 0)
-            continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
-            if (same_name(name + length, operations[i])) {
-                attr->type = PERF_TYPE_HW_CACHE;
-                attr->config = cache | i / 2 << 8 | i % 2 << 16;
-                return true;
-            }
-    }
-    return false;
-}
-
-static bool encode_generic(const char *name, struct perf_event_attr *attr)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(generic_events); i++)
-        if (same_name(name, generic_events[i].name) || same_name(name, generic_events[i].alias)) {
-            attr->type = generic_events[i].type;
-            attr->config = generic_events[i].config;
-            return true;
-        }
-    return encode_cache_event(name, attr);
-}
-
 struct counter *counter_from_generic(const char *name)
 {
     g_autoptr(counter) counter = counter_create(name);
-    if (!encode_generic(name, &counter->attr))
+    if (!perf_generic_encode(name, &counter->attr))
         return NULL;
     counter->generic = g_strdup(name);
     if (counter->attr.type == PERF_TYPE_SOFTWARE &&
@@ -183,7 +117,7 @@ struct counter *counter_from_model(const struct model_event *event)
     const char *generic = word(event, "generic");
     if (word(event, "event"))
         read_terms(event, counter);
-    else if (generic && encode_generic(generic, &counter->attr))
+    else if (generic && perf_generic_encode(generic, &counter->attr))
         counter->generic = g_strdup(generic);
     else
         return NULL;
