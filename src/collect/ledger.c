@@ -124,8 +124,7 @@ static void scale_cell(const struct ledger *ledger, struct cell *cell, uint32_t 
     if (cell->event != ledger->clock)
         return;
     double scale = scales[PROFILE_FUNCTION(ledger->profile, function)->kernel];
-    cell->amount.count *= scale;
-    cell->amount.variance *= scale * scale;
+    cell->amount = amount_scaled(cell->amount, scale);
 }
 
 static void scale_all(struct ledger *ledger, const double scales[SIDE_COUNT])

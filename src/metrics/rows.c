@@ -216,10 +216,7 @@ static void add_amount(struct grouper *grouper, struct row *row, const struct ce
         *position = row->cells->len;
         g_array_append_vals(row->cells, &(struct cell){.event = cell->event}, 1);
     }
-    struct amount *sum = &g_array_index(row->cells, struct cell, *position).amount;
-    sum->count += cell->amount.count;
-    sum->variance += cell->amount.variance;
-    sum->samples += cell->amount.samples;
+    amount_add(&g_array_index(row->cells, struct cell, *position).amount, cell->amount);
 }
 
 static void add_weight(struct grouper *grouper, struct row *row, const struct cell *cell,

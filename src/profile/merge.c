@@ -46,18 +46,6 @@ void merge_destroy(struct merge *merge)
     g_free(merge);
 }
 
-static void add_amount(struct amount *sum, struct amount amount)
-{
-    *sum = (struct amount){sum->count + amount.count, sum->variance + amount.variance,
-                           sum->samples + amount.samples};
-}
-
-static struct amount scaled(struct amount amount, double factor)
-{
-    return (struct amount){amount.count * factor, amount.variance * factor * factor,
-                           amount.samples};
-}
-
 static bool check_same(const char *what, const char *before, const char *now, GError **error)
 {
     if (!before || !now || g_str_equal(before, now))
@@ -176,7 +164,7 @@ static void add_place_cells(struct addition *add)
         uint32_t at = index_intern(&seen, event, key.function, summary->len);
         if (at == summary->len)
             g_array_append_val(summary, key);
-        add_amount(&g_array_index(summary, struct cell, at).amount, cell->amount);
+        amount_add(&g_array_index(summary, struct cell, at).amount, cell->amount);
     }
     index_deinit(&seen);
 }
@@ -334,7 +322,7 @@ static void scale_cells(GArray *cells, double factor)
 {
     for (unsigned i = 0; i < cells->len; i++) {
         struct cell *cell = &g_array_index(cells, struct cell, i);
-        cell->amount = scaled(cell->amount, factor);
+        cell->amount = amount_scaled(cell->amount, factor);
     }
 }
 

@@ -222,10 +222,7 @@ static void add_to_cell(GArray *cells, struct index *index, uint32_t event, uint
     uint32_t id = index_intern(index, event, pair(first, second), cells->len);
     if (id == cells->len)
         g_array_append_vals(cells, &(struct cell){event, {first}, {second}}, 1);
-    struct amount *sum = &g_array_index(cells, struct cell, id).amount;
-    sum->count += amount.count;
-    sum->variance += amount.variance;
-    sum->samples += amount.samples;
+    amount_add(&g_array_index(cells, struct cell, id).amount, amount);
 }
 
 void profile_add_at_place(struct profile *profile, uint32_t event, uint32_t place, uint32_t thread,

@@ -83,6 +83,19 @@ struct amount {
     uint64_t samples;
 };
 
+static inline void amount_add(struct amount *sum, struct amount amount)
+{
+    *sum = (struct amount){sum->count + amount.count, sum->variance + amount.variance,
+                           sum->samples + amount.samples};
+}
+
+/** The same samples, each standing for @factor times as much. */
+static inline struct amount amount_scaled(struct amount amount, double factor)
+{
+    return (struct amount){amount.count * factor, amount.variance * factor * factor,
+                           amount.samples};
+}
+
 /** What one event counted at (place, thread), at (function, interval), or at (function, run). */
 struct cell {
     uint32_t event;

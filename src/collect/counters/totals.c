@@ -196,8 +196,7 @@ static void scale_cells(GArray *cells, const struct sampling *samplings)
         if (!sampling->sampled || sampling->in_cells <= 0)
             continue;
         double factor = sampling->to_place > 0 ? sampling->to_place / sampling->in_cells : 0;
-        cell->amount.count *= factor;
-        cell->amount.variance *= factor * factor;
+        cell->amount = amount_scaled(cell->amount, factor);
     }
 }
 
