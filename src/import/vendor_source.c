@@ -1,5 +1,6 @@
 #include "import/vendor_source.h"
 
+#include "base/name_key.h"
 #include "base/order.h"
 #include "metrics/model_private.h"
 
@@ -7,15 +8,6 @@
 #include <sys/stat.h>
 
 enum { MAX_FILE_MEGABYTES = 64 };
-
-static char *name_key(const char *name)
-{
-    GString *key = g_string_new(NULL);
-    for (const char *c = name; *c; c++)
-        if (g_ascii_isalnum(*c))
-            g_string_append_c(key, g_ascii_tolower(*c));
-    return g_string_free(key, false);
-}
 
 bool vendor_same_name(const char *a, const char *b)
 {

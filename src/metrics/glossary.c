@@ -1,6 +1,7 @@
 #include "metrics/glossary.h"
 
 #include "base/embedded.h"
+#include "base/name_key.h"
 
 #include <string.h>
 
@@ -24,12 +25,7 @@ char *glossary_key(const char *term)
         term = slash + 1;
     if (g_ascii_strncasecmp(term, "tma_", 4) == 0)
         term += 4;
-    char *key = g_malloc(strlen(term) + 1), *end = key;
-    for (; *term; term++)
-        if (g_ascii_isalnum(*term))
-            *end++ = g_ascii_tolower(*term);
-    *end = '\0';
-    return key;
+    return name_key(term);
 }
 
 static enum glossary_kind read_kind(GKeyFile *file, const char *id)

@@ -1,4 +1,5 @@
 /* Finds a model's events and metrics under the spellings that other tools give them. */
+#include "base/name_key.h"
 #include "metrics/glossary.h"
 #include "metrics/gpu_names.h"
 #include "metrics/model_private.h"
@@ -65,12 +66,7 @@ static char *metric_key(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_ascii_strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             name += strlen(prefixes[i]);
-    char *key = g_ascii_strdown(name, -1), *end = key;
-    for (const char *c = key; *c; c++)
-        if (g_ascii_isalnum(*c))
-            *end++ = *c;
-    *end = '\0';
-    return key;
+    return name_key(name);
 }
 
 static void index_event(struct model *model, const struct model_event *event, bool aliases)

@@ -114,8 +114,7 @@ static void describe(const struct grouper *grouper, struct row *row)
         describe_code(row, PROFILE_FUNCTION(profile, row->key));
     } else if (row->by == BY_MODULE) {
         row->module = PROFILE_FUNCTION(profile, row->key)->module;
-        const char *slash = row->module ? strrchr(row->module, '/') : NULL;
-        row->name = slash ? slash + 1 : row->module ? row->module : "[unknown]";
+        row->name = row->module ? basename(row->module) : "[unknown]";
     } else if (row->by == BY_INTERVAL) {
         const struct interval *interval = PROFILE_INTERVAL(profile, row->key);
         int decimals = interval->end - interval->start < 0.9e-3 ? 6 : 3;

@@ -287,8 +287,7 @@ const char *module_short_name(struct module *module)
 {
     const char *soname =
         module->name[0] == '/' && module_file(module) ? elf_file_soname(module->file) : NULL;
-    const char *slash = strrchr(module->name, '/');
-    return soname ?: slash ? slash + 1 : module->name;
+    return soname ?: basename(module->name);
 }
 
 const struct frame_rule *module_frame_rule(struct module *module, uint64_t offset)
