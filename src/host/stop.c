@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "host/kernel.h"
+#include "host/parcel.h"
 #include "host/priority.h"
 #include "host/proc.h"
 #include "host/process.h"
@@ -49,39 +50,14 @@ bool stop_check_strangers(GError **error)
 
 #ifdef __x86_64__
 
-/* A message of one byte that carries a descriptor. */
-struct parcel {
-    struct msghdr message;
-    struct iovec vector;
-    char byte;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static struct cmsghdr *parcel_init(struct parcel *parcel)
-{
-    *parcel = (struct parcel){.vector = {&parcel->byte, 1}};
-    parcel->message = (struct msghdr){.msg_iov = &parcel->vector,
-                                      .msg_iovlen = 1,
-                                      .msg_control = parcel->control,
-                                      .msg_controllen = sizeof parcel->control};
-    return (struct cmsghdr *)parcel->control;
-}
-
 static void serve_as_helper(int socket)
 {
     /* Ctrl-Z, or a kill of whystall's process group, must not catch it with a thread held. */
     setsid();
     priority_hurry();
-    for (;;) {
-        struct parcel parcel;
-        struct cmsghdr *header = parcel_init(&parcel);
-        if (recvmsg(socket, &parcel.message, 0) <= 0)
-            break;
-        int fd;
-        memcpy(&fd, CMSG_DATA(header), sizeof fd);
-        if (parcel.message.msg_controllen)
-            tracer_spawn(fd);
-    }
+    for (int fds[PARCEL_DESCRIPTORS]; parcel_receive(socket, fds);)
+        if (fds[0] >= 0)
+            tracer_spawn(fds[0]);
     tracer_wait_for_all();
 }
 
@@ -103,11 +79,7 @@ void stop_prepare(void)
 
 static void hand_to_helper(int fd)
 {
-    struct parcel parcel;
-    struct cmsghdr *header = parcel_init(&parcel);
-    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), &fd, sizeof fd);
-    sendmsg(helper_socket(), &parcel.message, MSG_NOSIGNAL);
+    parcel_send(helper_socket(), &fd, 1);
     close(fd);
 }
 

@@ -1,6 +1,7 @@
 #include "replay/shadow/sandbox.h"
 
 #include "base/clock.h"
+#include "host/parcel.h"
 #include "host/priority.h"
 #include "replay/shadow/shadow.h"
 #include "replay/shadow/width.h"
@@ -15,26 +16,6 @@
 
 /* Patience is counted in waits, so that time in which both processes are frozen costs only one. */
 enum { WAIT_NS = 100000000, MOST_WAITS = 50 };
-
-/* One byte, with descriptors beside it. */
-struct message {
-    char byte;
-    struct iovec vector;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct target_files))];
-    struct msghdr header;
-};
-
-static struct cmsghdr *message_init(struct message *message)
-{
-    *message = (struct message){
-        .vector = {&message->byte, 1},
-        .header = {.msg_iov = &message->vector,
-                   .msg_iovlen = 1,
-                   .msg_control = message->control,
-                   .msg_controllen = sizeof message->control},
-    };
-    return (struct cmsghdr *)message->control;
-}
 
 int sandbox_confine(int socket)
 {
@@ -80,12 +61,10 @@ static _Noreturn void serve(struct channel *channel, int socket)
     struct shadow *shadow = shadow_create(channel);
     int status = shadow ? sandbox_confine(0) : errno;
     for (;;) {
-        struct message message;
-        struct cmsghdr *control = message_init(&message);
-        if (recvmsg(0, &message.header, 0) <= 0 || control->cmsg_type != SCM_RIGHTS)
+        int fds[PARCEL_DESCRIPTORS];
+        if (!parcel_receive(0, fds) || fds[0] < 0)
             _exit(0);
-        struct target_files files = {-1, -1};
-        memcpy(&files, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
+        struct target_files files = {.memory = fds[0], .page_map = fds[1]};
         if (shadow && !status) {
             shadow_run(shadow, files);
             width_probe(&channel->result.nops_per_cycle, &channel->result.hertz);
@@ -140,13 +119,8 @@ void sandbox_destroy(struct sandbox *sandbox)
 
 bool sandbox_begin(struct sandbox *sandbox, struct target_files files, GError **error)
 {
-    struct message message;
-    struct cmsghdr *control = message_init(&message);
-    control->cmsg_len = CMSG_LEN(files.page_map < 0 ? sizeof files.memory : sizeof files);
-    control->cmsg_level = SOL_SOCKET;
-    control->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(control), &files, sizeof files);
-    if (sendmsg(sandbox->socket, &message.header, MSG_NOSIGNAL) < 0)
+    const int fds[] = {files.memory, files.page_map};
+    if (!parcel_send(sandbox->socket, fds, files.page_map < 0 ? 1 : 2))
         return fail_errno(error, errno, "cannot reach replay's sandbox");
     return true;
 }
