@@ -78,10 +78,3 @@ uint32_t copy_place(struct profile *to, uint32_t function, const struct place *p
         copy->source = profile_text(to, place->source);
     return id;
 }
-
-void copy_add_to_total(struct event *total, struct amount amount)
-{
-    total->count += amount.count;
-    total->variance += amount.variance;
-    total->samples += amount.samples;
-}

@@ -15,5 +15,3 @@ void copy_episode_sources(struct profile *to, const struct profile *from);
 uint32_t copy_event(struct profile *to, const struct event *event);
 uint32_t copy_function(struct profile *to, const struct function *function);
 uint32_t copy_place(struct profile *to, uint32_t function, const struct place *place);
-
-void copy_add_to_total(struct event *total, struct amount amount);

@@ -79,7 +79,7 @@ static void add_events(struct addition *add)
         if (event->state != EVENT_COUNTED)
             continue;
         struct event *total = PROFILE_EVENT(add->sum, add->events[i]);
-        copy_add_to_total(total, total_of(event));
+        event_add(total, total_of(event));
         total->counted_fraction = fmin(total->counted_fraction, event->counted_fraction);
         struct cell cell = {add->events[i], .run = add->sum->runs->len, .amount = total_of(event)};
         g_array_append_val(add->sum->run_cells, cell);

@@ -240,10 +240,7 @@ void profile_add_in_interval(struct profile *profile, uint32_t event, uint32_t f
 
 void profile_add(struct profile *profile, uint32_t event, struct where where, struct amount amount)
 {
-    struct event *total = PROFILE_EVENT(profile, event);
-    total->count += amount.count;
-    total->variance += amount.variance;
-    total->samples += amount.samples;
+    event_add(PROFILE_EVENT(profile, event), amount);
     if (where.place || where.thread)
         profile_add_at_place(profile, event, where.place, where.thread, amount);
     if (where.interval)

@@ -89,6 +89,13 @@ static inline void amount_add(struct amount *sum, struct amount amount)
                            sum->samples + amount.samples};
 }
 
+static inline void event_add(struct event *total, struct amount amount)
+{
+    total->count += amount.count;
+    total->variance += amount.variance;
+    total->samples += amount.samples;
+}
+
 /** The same samples, each standing for @factor times as much. */
 static inline struct amount amount_scaled(struct amount amount, double factor)
 {

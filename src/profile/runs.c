@@ -31,7 +31,7 @@ static void extract_cell(struct profile *part, const struct profile *merged,
 {
     uint32_t event = profile_find_event(part, PROFILE_EVENT(merged, cell->event)->name);
     if (!cell->function)
-        copy_add_to_total(PROFILE_EVENT(part, event), cell->amount);
+        event_add(PROFILE_EVENT(part, event), cell->amount);
     else if (!places[cell->function])
         places[cell->function] =
             profile_place(part, copy_function(part, PROFILE_FUNCTION(merged, cell->function)), 0);
