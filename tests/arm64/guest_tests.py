@@ -94,7 +94,8 @@ class Guest(unittest.TestCase):
             self.assert_near(count, theirs.pop(name), 0.001)
         self.assertFalse(theirs)
         for name in "static", "libpfm4":
-            self.assert_near(*counts(self.output(name)).values(), self.instructions, 0.001)
+            [count] = counts(self.output(name)).values()
+            self.assert_near(count, self.instructions, 0.001)
 
     def test_multiplexed_counts_agree_with_perf(self) -> None:
         events = self.report("multiplexed")["events"]

@@ -3,6 +3,7 @@ import os
 import resource
 import shutil
 import signal
+from typing import Any
 
 import harness
 import running
@@ -20,12 +21,12 @@ _start: mov $1000000000, %ecx
 
 
 class BadInput(running.Case):
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         self.earlier = self.folder / "whystall.stall"
         self.earlier.write_text("earlier")
 
-    def refuse(self, status, remedy, *arguments, **options):
+    def refuse(self, status: int, remedy: str, *arguments: object, **options: Any) -> str:
         child = self.start(*arguments, **options)
         output, errors = child.communicate()
         self.assertEqual((child.returncode, output), (status, ""), errors)
@@ -34,7 +35,7 @@ class BadInput(running.Case):
         self.assertEqual(self.earlier.read_text(), "earlier")
         return errors
 
-    def test_commands_that_cannot_run(self):
+    def test_commands_that_cannot_run(self) -> None:
         (self.folder / "plain").write_text("echo")
         (self.folder / "script").write_text("#!/no/such/shell\n")
         (self.folder / "script").chmod(0o755)
@@ -44,7 +45,7 @@ class BadInput(running.Case):
         self.refuse(126, "chmod +x", "./plain")
         self.refuse(126, "directory", self.folder)
 
-    def test_bad_options_are_found_before_the_run(self):
+    def test_bad_options_are_found_before_the_run(self) -> None:
         for remedy, *options in (
             ("-o", "-o", "no/such/folder"), ("-o", "-o", "."),
             ("--report-file", "--report-file", "no/such/folder"),
@@ -56,21 +57,21 @@ class BadInput(running.Case):
             ("no-such-event", "-e", "no-such-event"),
         ):
             with self.subTest(options=options):
-                self.refuse(125, remedy, *options, "echo", "ran")
+                self.refuse(125, str(remedy), *options, "echo", "ran")
         self.refuse(125, "give a command")
 
     @needs_root
-    def test_what_an_ordinary_user_may_not_see(self):
+    def test_what_an_ordinary_user_may_not_see(self) -> None:
         self.refuse(125, "root", "-p", self.spawn("sleep", 60).pid, ordinary=True)
         self.refuse(125, "--cap-add", "-a", "true", deny="perf")
 
-    def test_full_disk_keeps_the_old_profile_and_still_reports(self):
+    def test_full_disk_keeps_the_old_profile_and_still_reports(self) -> None:
         errors = self.refuse(125, "cannot save", "true",
                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9)))
         self.assertIn("elapsed", errors)
         self.refuse(125, "free some space", "-o", "/dev/full", "true")
 
-    def test_limits_too_low_for_whystall_are_refused_before_the_run(self):
+    def test_limits_too_low_for_whystall_are_refused_before_the_run(self) -> None:
         for option, kilobytes in ("-s", 64), ("-v", 150000), ("-d", 100000):
             with self.subTest(option):
                 limited = ["sh", "-c", f'ulimit {option} {kilobytes} && exec ./whystall "$@"', "sh"]
@@ -81,29 +82,29 @@ class BadInput(running.Case):
                 self.assertEqual((child.returncode, output), (125, ""))
                 self.assertIn(f"ulimit {option} is {kilobytes}, but", errors)
 
-    def test_exit_status_and_crash(self):
+    def test_exit_status_and_crash(self) -> None:
         self.profile("sh", "-c", "exit 42", status=42)
         report = self.profile("sh", "-c", "ulimit -c 0; ./shares split 0.1; kill -SEGV $$",
                               status=128 + signal.SIGSEGV)
         self.assertIn("Segmentation fault", notes(report))
         self.assertGreater(seconds(report, "major"), 0)
 
-    def test_run_too_short(self):
+    def test_run_too_short(self) -> None:
         self.assertIn("run_too_short", [each["id"] for each in self.profile("true")["findings"]])
         self.assertEqual((self.folder / "whystall.stall.old").read_text(), "earlier")
 
-    def test_command_that_outlives_the_duration_runs_on(self):
+    def test_command_that_outlives_the_duration_runs_on(self) -> None:
         report = self.profile("--duration", 0.1, "sh", "-c", "sleep 1; echo done; exit 3", status=3)
         self.assertEqual(report["output"], "done\n")
 
     @needs_x86
-    def test_ptrace_denied_still_gives_the_time_profile(self):
+    def test_ptrace_denied_still_gives_the_time_profile(self) -> None:
         report = self.profile("--engine", "replay", "./shares", "split", 0.3, deny="ptrace")
         self.assertIn("SYS_PTRACE", notes(report))
         self.assertGreater(seconds(report, "major"), 0.1)
 
     @needs_x86
-    def test_32_bit_program(self):
+    def test_32_bit_program(self) -> None:
         (self.folder / "spin.s").write_text(SPIN_32_BIT)
         self.compile("spin.s", "-m32", "-nostdlib", "-static")
         try:
@@ -115,7 +116,7 @@ class BadInput(running.Case):
         self.assertEqual(report["functions"][0]["name"], "_start")
 
     @needs_x86
-    def test_pid_namespaces(self):
+    def test_pid_namespaces(self) -> None:
         unshare = ["unshare", "--pid", "--fork"]
         if self.spawn(*unshare, "--mount-proc", "true").wait() != 0:
             self.skipTest("needs PID namespaces")
@@ -126,7 +127,7 @@ class BadInput(running.Case):
         self.assertEqual(child.returncode, 125)
 
     @needs_root
-    def test_setuid_program_keeps_its_rights(self):
+    def test_setuid_program_keeps_its_rights(self) -> None:
         shutil.copy(shutil.which("id"), self.folder)
         for name in "id", "shares":
             os.chown(self.folder / name, running.NOBODY - 1, -1)

@@ -24,31 +24,31 @@ print(count)
 
 
 class Harmless(running.Case):
-    def test_blocking_calls_and_signals(self):
-        for options in {}, {"deny": "perf"}, {"ordinary": True}:
+    def test_blocking_calls_and_signals(self) -> None:
+        for options in running.SETTINGS:
             for traits in ["counted", "noise"], ["handle", "threads"], ["toggle"]:
                 with self.subTest(options=options, traits=traits):
                     report = self.profile(*PAUSING, "./mixer", 0.5, *traits, **options)
                     self.assertTrue(report["output"].endswith("ok\n"), report["output"])
 
-    def test_whystall_killed_at_any_moment(self):
+    def test_whystall_killed_at_any_moment(self) -> None:
         moments = random.Random(1)
         for turn in range(12):
-            traits = [["noise"], ["block"], []][turn % 3]
+            traits = ["noise", "block", ""][turn % 3].split()
             child = self.start(*PAUSING, "./mixer", 0.5, *traits, deny=[None, "perf"][turn % 2])
             child.stdout.readline()
             time.sleep(moments.uniform(0, 0.4))
             child.kill()
             self.assertEqual(child.communicate(timeout=60)[0], "ok\n")
 
-    def test_output_is_identical(self):
+    def test_output_is_identical(self) -> None:
         script = "seq 300000 | xz -3 | zstd | cksum"
         plain = self.spawn("sh", "-c", script).communicate()[0]
         for deny in None, "perf":
             self.assertEqual(self.profile("sh", "-c", script, deny=deny)["output"], plain)
 
-    def test_it_inherits_exactly_what_whystall_did(self):
-        def unusual():
+    def test_it_inherits_exactly_what_whystall_did(self) -> None:
+        def unusual() -> None:
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             signal.signal(signal.SIGINT, signal.SIG_IGN)
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
@@ -61,17 +61,17 @@ class Harmless(running.Case):
                 plain = self.spawn(*command, preexec_fn=prepare).communicate()[0]
                 self.assertEqual(self.profile(*command, preexec_fn=prepare)["output"], plain)
 
-    def test_standard_input_is_the_commands(self):
+    def test_standard_input_is_the_commands(self) -> None:
         self.assertEqual(self.whystall("run", "cat", input="text").stdout, "text")
 
-    def test_a_signal_to_whystall_or_its_group_arrives_once(self):
+    def test_a_signal_to_whystall_or_its_group_arrives_once(self) -> None:
         for send in os.kill, os.killpg:
             child = self.start_json("python3", "-c", COUNT_INTERRUPTS, start_new_session=True)
             child.stdout.readline()
             send(child.pid, signal.SIGINT)
             self.assertEqual(self.finish(child)["output"], "1\n")
 
-    def test_control_c_reports_what_was_collected(self):
+    def test_control_c_reports_what_was_collected(self) -> None:
         keyboard, terminal = pty.openpty()
         self.addCleanup(os.close, keyboard)
         self.addCleanup(os.close, terminal)
@@ -83,7 +83,7 @@ class Harmless(running.Case):
         self.assertGreater(seconds(self.finish(child, 128 + signal.SIGINT), "major"), 0)
 
     @needs_x86
-    def test_a_job_can_be_stopped_and_continued(self):
+    def test_a_job_can_be_stopped_and_continued(self) -> None:
         child = self.start_json(*PAUSING, "./habits", "rseq", 0.6, process_group=0)
         time.sleep(0.1)
         for turn in range(10):
@@ -95,7 +95,7 @@ class Harmless(running.Case):
             time.sleep(0.003 * turn)
         self.assertEqual(self.finish(child)["output"], "ok\n")
 
-    def test_the_command_runs_on_while_whystall_is_stopped(self):
+    def test_the_command_runs_on_while_whystall_is_stopped(self) -> None:
         child = self.start_json(*PAUSING, "sh", "-c", "echo; ./habits timer 0.5")
         child.stdout.readline()
         time.sleep(0.1)
@@ -105,14 +105,14 @@ class Harmless(running.Case):
         self.assertAlmostEqual(seconds(self.finish(child), "in_timer"), 0.5, delta=0.15)
 
     @needs_x86
-    def test_sanitized_program(self):
+    def test_sanitized_program(self) -> None:
         self.compile(SHARES, "-fsanitize=address")
         for deny in None, "perf":
             report = self.profile(NO_COUNTERS, "./built", "split", 0.3, deny=deny)
             self.assertIn("leak sanitizer", running.notes(report))
 
     @harness.needs("gdb")
-    def test_program_under_gdb(self):
+    def test_program_under_gdb(self) -> None:
         for deny in None, "perf":
             report = self.profile(NO_COUNTERS, "gdb", "-batch", "-nx", "-ex", "break minor",
                                   "-ex", "run", "-ex", "continue", "--args",

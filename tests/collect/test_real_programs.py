@@ -1,6 +1,7 @@
 """Programs with the habits and languages of real ones run unharmed, and get names and causes."""
 import os
 from pathlib import Path
+from typing import Any
 
 import harness
 import running
@@ -56,7 +57,7 @@ int main() {
 
 @needs_x86
 class RealPrograms(running.Case):
-    def explain(self, name, *command, **options):
+    def explain(self, name: str, *command: object, **options: Any) -> Any:
         """The report, in which the function with `name` in its name has time and causes."""
         report = self.profile("--engine=replay", "--precise", *command, **options)
         row = next((row for row in report["functions"] if name in row["name"]), None)
@@ -68,24 +69,24 @@ class RealPrograms(running.Case):
         self.assertAlmostEqual(parts / report["cpu_seconds"], 1, delta=0.01)
         return report
 
-    def build(self, name, source, *command):
+    def build(self, name: str, source: str, *command: object) -> None:
         (self.folder / name).write_text(source)
         compiler = self.spawn(*command, name)
         errors = compiler.communicate()[1]
         self.assertEqual(compiler.returncode, 0, errors)
 
-    def check_compiled(self, name):
+    def check_compiled(self, name: str) -> None:
         bare = self.spawn("./built")
         self.assertEqual(self.explain(name, "./built")["output"], bare.communicate()[0])
 
-    def check_jit(self, *command):
+    def check_jit(self, *command: object) -> None:
         pid, result = self.explain("hot", *command)["output"].split()
         Path(f"/tmp/perf-{pid}.map").unlink()
         self.assertRegex(self.whystall("report", "--format=folded").stdout, r"hot[^;\n]* \d{8}")
         self.assertEqual(result, "1963061229")
 
-    def test_habits(self):
-        settings = [{}, {"ordinary": True}, {"deny": "perf"}]
+    def test_habits(self) -> None:
+        settings = running.SETTINGS
         for turn, habit in enumerate("clock timer faults shared jit rseq server exec".split()):
             options = settings[turn % len(settings)] if habit != "server" else {}
             with self.subTest(habit, **options):
@@ -93,58 +94,58 @@ class RealPrograms(running.Case):
                                       "./habits", habit, 0.4, **options)
                 self.assertEqual(report["output"], "ok\n")
 
-    def test_a_program_that_forbids_looking_into_it(self):
+    def test_a_program_that_forbids_looking_into_it(self) -> None:
         report = self.profile("--engine=replay", "./habits", "private", 0.3, ordinary=True)
         self.assertEqual(report["output"], "ok\n")
         self.assertIn("root", notes(report))
 
-    def test_a_program_that_a_pause_could_disturb_is_left_alone_and_told_why(self):
+    def test_a_program_that_a_pause_could_disturb_is_left_alone_and_told_why(self) -> None:
         report = self.profile("--engine=replay", "./mixer", 0.6, "threads")
         self.assertTrue(report["output"].endswith("ok\n"))
         self.assertIn("SIGCHLD", notes(report))
         self.assertGreater(seconds(report, "compute"), 0)
 
     @harness.needs("make")
-    def test_parallel_make(self):
+    def test_parallel_make(self) -> None:
         (self.folder / "Makefile").write_text("all: $(shell seq 24)\n%:; @./shares major 0.04\n")
         self.explain("major", "env", "-u", "MAKEFLAGS", "make", "-rsj4")
 
-    def test_many_more_threads_than_cpus(self):
+    def test_many_more_threads_than_cpus(self) -> None:
         cpu = min(os.sched_getaffinity(0))
         self.explain("major", "./shares", "crowd", 12, ordinary=True,
                      preexec_fn=lambda: os.sched_setaffinity(0, [cpu]))
 
-    def test_repeats(self):
+    def test_repeats(self) -> None:
         self.explain("major", "-r", 2, "./shares", "major", 0.3)
 
-    def test_attaching(self):
+    def test_attaching(self) -> None:
         child = self.spawn("./shares", "major", 1)
         self.explain("major", "-p", child.pid)
         self.assertEqual(child.wait(), 0)
 
     @harness.needs("node")
-    def test_node(self):
+    def test_node(self) -> None:
         self.check_jit("node", "--perf-basic-prof", "-e", SCRIPT)
 
     @harness.needs("javac")
-    def test_java(self):
+    def test_java(self) -> None:
         self.build("Main.java", JAVA, "javac", "--release", 11)
         self.check_jit("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
                        "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Main::hot",
                        "Main")
 
     @harness.needs("go")
-    def test_go(self):
+    def test_go(self) -> None:
         self.build("a.go", GO, "env", f"GOCACHE={harness.BUILD}/go", "go", "build", "-o", "built")
         self.check_compiled("main.hot")
 
     @harness.needs("rustc")
-    def test_rust(self):
+    def test_rust(self) -> None:
         self.build("a.rs", RUST, "rustc", "-O", "-o", "built")
         self.check_compiled("a::hot")
 
     @harness.needs("g++")
-    def test_cpp_with_exceptions(self):
+    def test_cpp_with_exceptions(self) -> None:
         self.build("a.cc", CPP, "g++", "-O2", "-o", "built")
         self.check_compiled("n::hot<unsigned int>")
 

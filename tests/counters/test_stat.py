@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from typing import Any
 
 import harness
 
@@ -13,16 +14,16 @@ TOUCH = [sys.executable, "-S", "-c",
 SPIN = ["sh", "-c", "while :; do :; done"]
 
 
-def rows(text, separator=","):
+def rows(text: str, separator: str = ",") -> list[list[str]]:
     return [line.split(separator) for line in text.splitlines()]
 
 
-def events(report):
+def events(report: Any) -> dict[str, Any]:
     return {event["name"]: event for event in report["events"]}
 
 
 class Case(harness.Case):
-    def need_perf_event(self, *arguments):
+    def need_perf_event(self, *arguments: object) -> None:
         done = self.whystall("stat", "-x,", "-e", "alignment-faults", *arguments, "true",
                              status=None)
         if not done.stderr.startswith("0,"):
@@ -30,7 +31,7 @@ class Case(harness.Case):
 
 
 class Totals(Case):
-    def test_the_default_has_times_and_software_events_and_leaves_no_file(self):
+    def test_the_default_has_times_and_software_events_and_leaves_no_file(self) -> None:
         report = self.json("stat", *TOUCH)
         counts = events(report)
         self.assertAlmostEqual(counts["page-faults"]["count"], PAGES + 1500, delta=1500)
@@ -38,7 +39,7 @@ class Totals(Case):
                                report["user_seconds"] + report["kernel_seconds"], delta=0.05)
         self.assertEqual([path.name for path in self.folder.iterdir()], ["report.json"])
 
-    def test_a_level_brings_causes_from_counters_or_replay(self):
+    def test_a_level_brings_causes_from_counters_or_replay(self) -> None:
         work = [harness.BUILD / "programs/loops", 500_000_000]
         report = self.json("stat", "--level", 2, *work)
         if any(note["id"] in ("replay_refused", "partial_pmu") for note in report["notes"]) \
@@ -52,13 +53,13 @@ class Totals(Case):
                            least * report["user_seconds"])
         self.assertIn("task-clock", events(report))
 
-    def test_the_command_keeps_its_output_and_its_status(self):
+    def test_the_command_keeps_its_output_and_its_status(self) -> None:
         done = self.whystall("stat", "sh", "-c", "echo -x,; exit 3", status=3)
         self.assertEqual(done.stdout, "-x,\n")
         self.assertIn("page-faults", done.stderr)
         self.whystall("stat", "no-such-command", status=127)
 
-    def test_counts_agree_with_perf(self):
+    def test_counts_agree_with_perf(self) -> None:
         self.need_perf_event()
         theirs = shutil.which("perf") and subprocess.run(
             ["perf", "stat", "-x,", "-e", "page-faults:u", *TOUCH], capture_output=True, text=True)
@@ -69,7 +70,7 @@ class Totals(Case):
         self.assertAlmostEqual(int(ours[0]), int(expected[0]), delta=50)
         self.assertEqual((len(ours), ours[1:3], ours[4]), (len(expected), expected[1:3], "100.00"))
 
-    def test_separated_values_can_be_read_back(self):
+    def test_separated_values_can_be_read_back(self) -> None:
         for options in ["-x;"], ["-x", ",", "-r3"], ["-x\\t", "-I", "10"]:
             self.whystall("stat", *options, "--report-file", "out.csv", "--", *TOUCH)
             if "<not supported>" in (self.folder / "out.csv").read_text() and "-I" in options:
@@ -77,14 +78,14 @@ class Totals(Case):
             count = events(self.json("report", "out.csv"))["page-faults"]["count"]
             self.assertAlmostEqual(count, PAGES + 1500, delta=1500)
 
-    def test_repeats_give_the_mean_and_its_noise(self):
+    def test_repeats_give_the_mean_and_its_noise(self) -> None:
         script = "echo >>runs; head -c 1000 /dev/zero >/dev/null"
         row = rows(self.whystall("stat", "-x,", "-r", 4, "-e", "task-clock", "sh", "-c",
                                  script).stderr)[0]
         self.assertEqual((self.folder / "runs").read_text(), "\n" * 4)
         self.assertRegex(",".join(row[1:4]), r"^msec,task-clock,\d+\.\d\d%$")
 
-    def test_intervals_add_up_in_a_saved_profile(self):
+    def test_intervals_add_up_in_a_saved_profile(self) -> None:
         self.need_perf_event()
         done = self.whystall("stat", "-x,", "-I5", "-e", "page-faults", "-o", "s.stall", *TOUCH)
         lines = rows(done.stderr)
@@ -94,7 +95,7 @@ class Totals(Case):
         self.assertEqual(events(report)["page-faults"]["count"], sum(int(row[1]) for row in lines))
         self.assertEqual(len(report["rows"]), len(lines))
 
-    def test_a_running_process(self):
+    def test_a_running_process(self) -> None:
         self.need_perf_event()
         child = self.enterContext(subprocess.Popen(SPIN))
         self.addCleanup(child.kill)
@@ -103,7 +104,7 @@ class Totals(Case):
                         < report["wall_seconds"] + 0.05)
         self.assertIsNone(child.poll())
 
-    def test_one_whole_cpu(self):
+    def test_one_whole_cpu(self) -> None:
         self.need_perf_event("-a")
         cpu = min(os.sched_getaffinity(0))
         report = self.json("stat", "-C", cpu, "sleep", 0.3)
@@ -111,7 +112,7 @@ class Totals(Case):
         self.assertLess(report["user_seconds"] + report["kernel_seconds"],
                         report["wall_seconds"] + 0.1)
 
-    def test_without_perf_event_the_kernels_accounts_stand_in(self):
+    def test_without_perf_event_the_kernels_accounts_stand_in(self) -> None:
         done = subprocess.run([harness.BUILD / "programs/deny", "perf", harness.WHYSTALL, "stat",
                                "-x,", "-e", "page-faults,cs,cycles", *TOUCH],
                               capture_output=True, text=True, check=True)
@@ -120,14 +121,14 @@ class Totals(Case):
         self.assertTrue(switches.isdigit())
         self.assertEqual(cycles, "<not supported>")
 
-    def test_run_samples_an_event_at_its_period(self):
+    def test_run_samples_an_event_at_its_period(self) -> None:
         self.need_perf_event()
         report = self.json("run", "--engine", "timer", "-e", "page-faults", "-c", 50, *TOUCH)
         faults = events(report)["page-faults"]
         self.assertEqual(faults["period"], 50)
         self.assertAlmostEqual(faults["samples"] * 50, faults["count"], delta=0.2 * PAGES)
 
-    def test_bad_options_are_named_before_the_command_runs(self):
+    def test_bad_options_are_named_before_the_command_runs(self) -> None:
         for options, words in [(["-e", "cylces"], "no event"), (["-I", "0"], "-I takes"),
                                (["-I", "10", "-r", "2"], "cannot go with -r"),
                                (["-I", "10", "--engine", "replay"], "--by interval"),
@@ -140,7 +141,7 @@ class Totals(Case):
 
 
 class Plan(harness.Case):
-    def test_the_perf_command_names_every_planned_event(self):
+    def test_the_perf_command_names_every_planned_event(self) -> None:
         plan = self.json("plan", "--cpu", "icelake", "--level", 3)
         self.assertIn("dram_bound", plan["metrics"])
         self.assertEqual(plan["perf_command"].count("{"), len(plan["groups"]))
@@ -151,7 +152,7 @@ class Plan(harness.Case):
                 self.assertEqual(group[0], "TOPDOWN.SLOTS")
 
     @harness.needs("perf")
-    def test_perf_parses_the_command(self):
+    def test_perf_parses_the_command(self) -> None:
         pmu = self.folder / "bus/event_source/devices/cpu"
         (pmu / "format").mkdir(parents=True)
         (pmu / "type").write_text("4\n")

@@ -1,6 +1,7 @@
 """Made-up Mali captures with a known cause, in each format that whystall reads."""
 import struct
 import zlib
+from collections.abc import Iterable
 
 CLOCK, CORES, STEP = 800e6, 4, 0.01
 
@@ -63,7 +64,7 @@ def sample(node: str = "", busy: float = 1) -> Sample:
             **{name: round(rate * cycles * CORES) for name, rate in rates.items()}}
 
 
-def lines(rows: list[list[object]], separator: str = ",") -> str:
+def lines(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     return "".join(separator.join(map(str, row)) + "\n" for row in rows)
 
 

@@ -1,9 +1,12 @@
 """Captures with a planted cause: each importer must put it first, with the right time."""
+from collections.abc import Callable
+from typing import Any
+
 import harness
 import planted
 from planted import PLANTS, by_column, sample
 
-FORMATS = {
+FORMATS: dict[str, Callable[[Any], str | bytes]] = {
     "streamline": planted.streamline,
     "by column": by_column,
     "by row": planted.by_row,
@@ -15,19 +18,19 @@ FORMATS = {
 }
 
 
-def without(counts, *prefixes):
+def without(counts: dict[str, float], *prefixes: str) -> dict[str, float]:
     return {name: count for name, count in counts.items() if not name.startswith(prefixes)}
 
 
 class Diagnosis(harness.Case):
-    def report(self, data, *options, gpu="G710"):
+    def report(self, data: Any, *options: object, gpu: str | None = "G710") -> Any:
         (self.folder / "capture").write_bytes(data.encode() if isinstance(data, str) else data)
         return self.json("report", *(["--gpu", gpu] if gpu else []), *options, "capture")
 
-    def ids(self, report):
+    def ids(self, report: Any) -> list[str]:
         return [finding["id"] for finding in report["findings"]]
 
-    def test_each_cause_comes_first_through_each_importer(self):
+    def test_each_cause_comes_first_through_each_importer(self) -> None:
         for name, write in FORMATS.items():
             for node, (finding, _) in PLANTS.items():
                 with self.subTest(format=name, cause=node):
@@ -38,9 +41,10 @@ class Diagnosis(harness.Case):
                     if name != "totals":
                         self.assertAlmostEqual(report["findings"][0]["seconds"], 0.038, delta=0.003)
 
-    def test_causes_of_other_generations(self):
-        bifrost = {"EXEC_CORE_ACTIVE": 1000, "EXEC_INSTR_COUNT": 300, "EXEC_INSTR_STARVING": 400}
-        fifth = {"EXEC_CORE_ACTIVE": 1000, "EXEC_STARVE_ARITH": 2500}
+    def test_causes_of_other_generations(self) -> None:
+        bifrost: planted.Sample = {"EXEC_CORE_ACTIVE": 1000, "EXEC_INSTR_COUNT": 300,
+                                   "EXEC_INSTR_STARVING": 400}
+        fifth: planted.Sample = {"EXEC_CORE_ACTIVE": 1000, "EXEC_STARVE_ARITH": 2500}
         for gpu, counts, node in [
                 ("G72", bifrost | {"TEX_COORD_ISSUE": 900}, "gpu_texture"),
                 ("G52", bifrost | {"EXEC_INSTR_COUNT": 900}, "gpu_arithmetic"),
@@ -55,7 +59,7 @@ class Diagnosis(harness.Case):
                 self.assertGreater(report["metrics"][node]["value"], 0.85)
                 self.assertIn(self.ids(report)[0], (node, report["metrics"][node]["parent"]))
 
-    def test_phases_are_judged_apart_and_their_seconds_add_up(self):
+    def test_phases_are_judged_apart_and_their_seconds_add_up(self) -> None:
         samples = [sample("gpu_texture")] * 5 + [sample("gpu_arithmetic")] * 4 + [sample(busy=0)]
         report = self.report(by_column(samples), "--by", "interval")
         self.assertEqual(self.ids(report), ["gpu_other_unit", "gpu_arithmetic"])
@@ -69,7 +73,7 @@ class Diagnosis(harness.Case):
             parts = [row["metrics"][name]["seconds"] or 0 for row in report["rows"]]
             self.assertAlmostEqual(sum(parts), report["metrics"][name]["seconds"] or 0)
 
-    def test_the_question(self):
+    def test_the_question(self) -> None:
         report = self.report("EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n1000000,300000\n")
         self.assertEqual(report["metrics"]["starvation"]["value"], 0.3)
         self.assertIn("only its arithmetic unit had no work", report["headline"])
@@ -81,29 +85,29 @@ class Diagnosis(harness.Case):
                      "gpu_fixed_function"):
             self.assertIsNone(report["metrics"][node]["value"])
 
-    def test_some_counters_can_show_a_full_unit(self):
+    def test_some_counters_can_show_a_full_unit(self) -> None:
         report = self.report(by_column([without(sample("gpu_load_store"), "LS_MEM_ATOMIC")]))
         self.assertEqual(self.ids(report), ["gpu_other_unit", "missing_counts"])
         self.assertIsNone(report["metrics"]["load_store_utilization"]["value"])
         self.assertIn("Load/store: LS_MEM_ATOMIC.", report["findings"][1]["text"])
 
-    def test_no_cause_is_made_up(self):
+    def test_no_cause_is_made_up(self) -> None:
         self.assertEqual(self.ids(self.report(by_column([sample()] * 2))), [])
         self.assertIn("idle", self.report(by_column([sample(busy=0)] * 2))["headline"])
 
-    def test_starvation_may_pass_the_cycles_but_not_fourfold(self):
+    def test_starvation_may_pass_the_cycles_but_not_fourfold(self) -> None:
         counts = sample("gpu_texture")
         for times, ids in ((3.5, ["gpu_other_unit"]), (4.5, ["impossible_counts"])):
             counts["EXEC_STARVE_ARITH"] = times * counts["EXEC_CORE_ACTIVE"]
             self.assertEqual(self.ids(self.report(by_column([counts]))), ids)
 
-    def test_a_gpu_is_not_assumed_if_it_makes_the_counts_impossible(self):
+    def test_a_gpu_is_not_assumed_if_it_makes_the_counts_impossible(self) -> None:
         counts = sample()
         counts["EXEC_INSTR_FMA"] = counts["EXEC_INSTR_CVT"] = 0.9 * counts["EXEC_CORE_ACTIVE"]
         self.assertEqual(self.ids(self.report(by_column([counts]))), ["impossible_counts"])
         self.assertEqual(self.ids(self.report(by_column([counts]), gpu=None)), ["gpu_arithmetic"])
 
-    def test_explain(self):
+    def test_explain(self) -> None:
         self.assertIn("The core is not idle", self.whystall("explain", "EXEC_STARVE_ARITH").stdout)
         self.report(planted.streamline([sample("gpu_occupancy")] * 2))
         for name in ("EXEC_STARVE_ARITH", "MaliEngStarveCy",
@@ -116,7 +120,7 @@ class Diagnosis(harness.Case):
         self.assertIn("max(fma, cvt, 4 * sfu)",
                       self.whystall("explain", "MaliALUUtil", "--gpu", "G57").stdout)
 
-    def test_a_saved_profile_gives_the_same_and_can_be_compared(self):
+    def test_a_saved_profile_gives_the_same_and_can_be_compared(self) -> None:
         for name, busy in (("old", 1), ("new", 0.5)):
             samples = [sample("gpu_texture", busy) | {"gpu_hz": planted.CLOCK}] * 4
             first = self.report(by_column(samples), "-o", name)

@@ -1,5 +1,6 @@
 """Mali captures as people save them give the clean file's result, or a message with the fix."""
 import re
+from typing import Any
 
 import harness
 import planted
@@ -10,12 +11,12 @@ WIDE, LONG = by_column(SAMPLES), by_row(SAMPLES)
 NAMES = list(SAMPLES[0])
 
 
-def rows_reversed(text):
+def rows_reversed(text: str) -> str:
     title, *rows = text.splitlines()
     return "\n".join([title, *reversed(rows)]) + "\n"
 
 
-def grouped(text, mark, quote=""):
+def grouped(text: str, mark: str, quote: str = "") -> str:
     return re.sub(r"(?<=,)\d{4,}",
                   lambda match: quote + f"{int(match[0]):,}".replace(",", mark) + quote, text)
 
@@ -66,21 +67,21 @@ SAME = {
 
 
 class Import(harness.Case):
-    def save(self, data):
+    def save(self, data: Any) -> None:
         (self.folder / "capture").write_bytes(data.encode() if isinstance(data, str) else data)
 
-    def report(self, data, *options):
+    def report(self, data: Any, *options: object) -> Any:
         self.save(data)
         return self.json("report", *options, "capture")
 
-    def refusal(self, data, *options):
+    def refusal(self, data: Any, *options: object) -> str:
         self.save(data)
         return self.whystall("report", *options, "capture", status=2).stderr
 
-    def note(self, report, name):
+    def note(self, report: Any, name: str) -> Any:
         return " ".join(note["text"] for note in report["notes"] if note["id"] == name)
 
-    def test_other_spellings_of_one_capture(self):
+    def test_other_spellings_of_one_capture(self) -> None:
         clean = self.report(WIDE)
         for name, data in SAME.items():
             with self.subTest(name):
@@ -91,7 +92,7 @@ class Import(harness.Case):
                 for key, metric in clean["metrics"].items():
                     self.assertAlmostEqual(report["metrics"][key]["value"], metric["value"], 4, key)
 
-    def test_totals_as_people_type_them(self):
+    def test_totals_as_people_type_them(self) -> None:
         for form in ("{} = {}\n", "{}: {:,}\n", "  {1:,}  {0}\n", '{},"{:,}"\n', "{};{:,}\n"):
             with self.subTest(form):
                 report = self.report(form.format("MaliCoreActiveCy", 2000000)
@@ -99,7 +100,7 @@ class Import(harness.Case):
                 self.assertEqual(report["metrics"]["starvation"]["value"], 0.3)
                 self.assertIsNone(report["wall_seconds"])
 
-    def test_samples_without_times_are_still_judged_apart(self):
+    def test_samples_without_times_are_still_judged_apart(self) -> None:
         report = self.report(lines([NAMES, *(list(each.values()) for each in SAMPLES)]),
                              "--by", "interval", "-o", "saved")
         self.assertEqual(report["rows"][2]["name"], "interval 3")
@@ -107,13 +108,13 @@ class Import(harness.Case):
         self.assertIsNone(report["metrics"]["gpu_data_cache"]["seconds"])
         self.assertEqual(self.json("report", "saved")["metrics"], report["metrics"])
 
-    def test_a_long_capture_keeps_its_totals_in_few_intervals(self):
+    def test_a_long_capture_keeps_its_totals_in_few_intervals(self) -> None:
         report = self.report(by_column([{"EXEC_CORE_ACTIVE": 7}] * 5001), "-o", "saved")
         self.assertEqual(report["events"][0]["count"], 35007)
         rows = self.json("report", "--by", "interval", "saved")["rows"]
         self.assertEqual((len(rows), rows[-1]["end"]), (626, 50.01))
 
-    def test_rates_are_weighted_by_activity(self):
+    def test_rates_are_weighted_by_activity(self) -> None:
         busy = {"Execution core active cycles": 300, "Texture unit utilization": 90.0}
         idle = {"Execution core active cycles": 100, "Texture unit utilization": 10.0}
         for data in (by_column([busy, idle]), planted.perfetto([busy, idle])):
@@ -123,7 +124,7 @@ class Import(harness.Case):
             report = self.report(f"MaliTexUtil,MaliALUUtil\n{value},0\n")
             self.assertEqual(report["metrics"]["gpu_texture"]["value"], 0.9)
 
-    def test_the_gpu_is_named_by_the_file_or_assumed(self):
+    def test_the_gpu_is_named_by_the_file_or_assumed(self) -> None:
         report = self.report("# Mali-G52 MC2\nGPU_ACTIVE,EXEC_CORE_ACTIVE\n1000,1500\n")
         self.assertEqual((report["source"]["model"], report["notes"]), ("g76", []))
         self.assertEqual(report["metrics"]["execution_core_utilization"]["value"], 0.75)
@@ -131,7 +132,7 @@ class Import(harness.Case):
         self.assertEqual(report["source"]["model"], "g1")
         self.assertIn("--gpu", self.note(report, "model_assumed"))
 
-    def test_unknown_names(self):
+    def test_unknown_names(self) -> None:
         self.assertRegex(self.refusal(WIDE, "--gpu", "T880"), "T880.*G31.*G725.*--vendor-data")
         self.assertIn('"icelake"', self.refusal(WIDE, "--gpu", "icelake"))
         self.assertIn('"G999"', self.refusal("Mali-G999\n" + WIDE))
@@ -141,14 +142,14 @@ class Import(harness.Case):
         report = self.report(WIDE.replace("EXEC_ICACHE_MISS", "EXEC_ICACHE_MIX"))
         self.assertRegex(self.note(report, "unknown_counters"), '"EXEC_ICACHE_MIX".*spelling')
 
-    def test_one_counter_under_two_names(self):
+    def test_one_counter_under_two_names(self) -> None:
         for second, noted in ((5, False), (6, True)):
             report = self.report(f"EXEC_CORE_ACTIVE,MaliCoreActiveCy,MaliEngStarveCy\n"
                                  f"5,{second},1\n")
             self.assertEqual(report["metrics"]["starvation"]["value"], 0.2)
             self.assertEqual("both EXEC_CORE_ACTIVE" in self.note(report, "counter_twice"), noted)
 
-    def test_bad_tables(self):
+    def test_bad_tables(self) -> None:
         title = "time,EXEC_CORE_ACTIVE,EXEC_STARVE_ARITH\n"
         for data, message in [(title, "no values"),
                               (title + "0,5,x\n", 'line 2.*EXEC_STARVE_ARITH.*"x"'),
@@ -161,13 +162,13 @@ class Import(harness.Case):
             with self.subTest(data):
                 self.assertRegex(self.refusal(data), message)
 
-    def test_files_that_are_cut_short(self):
+    def test_files_that_are_cut_short(self) -> None:
         for data in (WIDE[:-60], planted.perfetto(SAMPLES)[:-9]):
             report = self.report(data)
             self.assertAlmostEqual(report["wall_seconds"], 0.03)
             self.assertIn("cut short", self.note(report, "cut_short"))
 
-    def test_bad_traces(self):
+    def test_bad_traces(self) -> None:
         self.assertIn("gpu.counters", self.refusal(field(1, field(8, 5)) * 3))
         self.assertIn('"Clocks / Second"', self.refusal(planted.perfetto([{"Clocks / Second": 5}])))
         self.assertIn("damaged", self.refusal(field(1, field(50, b"\0\1\2"))))

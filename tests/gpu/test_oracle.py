@@ -4,6 +4,7 @@ import functools
 import random
 import re
 import xml.etree.ElementTree as ElementTree
+from typing import Any
 
 import harness
 from planted import lines
@@ -16,12 +17,12 @@ CONFIG = {"MALI_CONFIG_SHADER_CORE_COUNT": 7, "MALI_CONFIG_L2_CACHE_COUNT": 2,
 
 
 @functools.cache
-def builtin(name):
+def builtin(name: str) -> Any:
     """A model file with all that it inherits, as {section: {key: value}}."""
     file = configparser.ConfigParser(interpolation=None, delimiters="=")
-    file.optionxform = str
+    file.optionxform = str  # type: ignore[assignment]
     file.read(harness.SOURCE / f"models/gpu/{name}.ini")
-    merged = {}
+    merged: dict[str, dict[str, str]] = {}
     for parent in filter(None, file["model"].get("inherit", "").split(";")):
         for section, keys in builtin(parent).items():
             merged.setdefault(section, {}).update(keys)
@@ -34,17 +35,17 @@ def builtin(name):
 
 
 @functools.cache
-def all_entries():
+def all_entries() -> list[ElementTree.Element]:
     return [entry for path in sorted((DATABASE / "counterinfo").glob("*.xml"))
             for entry in ElementTree.parse(path).getroot()]
 
 
-def sources(entry):
+def sources(entry: ElementTree.Element) -> list[str]:
     return [each.text for each in entry if each.tag in ("SourceName", "SourceAlias")]
 
 
 class Product:
-    def __init__(self, info):
+    def __init__(self, info: ElementTree.Element) -> None:
         self.names = [each.text for each in info.findall("Name")]
         self.ids = [each.text for each in info.findall("Id")]
         self.key = info.findtext("DatabaseKey")
@@ -52,12 +53,12 @@ class Product:
                         if self.key in (gpu.text for gpu in entry.find("SupportedGPUs"))}
         self.counters = {name: entry for name, entry in self.entries.items() if sources(entry)}
 
-    def random_counts(self, seed):
+    def random_counts(self, seed: int) -> dict[str, float]:
         generator = random.Random(f"{self.key} {seed}")
         return {name: generator.randrange(1, 10**generator.choice((8, 9)))
                 for name in self.counters}
 
-    def value(self, name, counts):
+    def value(self, name: str, counts: dict[str, float]) -> float:
         """By Arm's equation."""
         if name in counts or name in CONFIG:
             return (counts | CONFIG)[name]
@@ -67,20 +68,20 @@ class Product:
 
 
 @functools.cache
-def products():
+def products() -> list[Product]:
     return list(map(Product, ElementTree.parse(DATABASE / "Mali-ProductInfo.xml").getroot()))
 
 
-def one_of_each():
+def one_of_each() -> list[Product]:
     return [product for product in products() if product.names[0].startswith(product.key)
             and not product.names[0].endswith(("AE", "Pro", "Premium"))]
 
 
-def streamline_name(entry):
+def streamline_name(entry: ElementTree.Element) -> str:
     return f"Mali {entry.findtext('GroupName')}:{entry.findtext('GroupHumanName')}"
 
 
-def streamline_variable(entry):
+def streamline_variable(entry: ElementTree.Element) -> str:
     words = re.findall(r"\w+", streamline_name(entry))
     return "$" + "".join(word[0].upper() + word[1:] for word in words)
 
@@ -96,13 +97,14 @@ SPELLINGS = {
 
 @harness.needs_shared
 class Oracle(harness.Case):
-    def report(self, gpu, columns, *options):
+    def report(self, gpu: str, columns: Any, *options: object) -> Any:
         columns = columns | CONFIG
         quoted = [f'"{name}"' for name in columns]
         (self.folder / "counts.csv").write_text(lines([quoted, list(columns.values())]))
         return self.json("report", "--gpu", gpu, *options, "counts.csv")
 
-    def assert_builtin_agrees(self, product, report, counts):
+    def assert_builtin_agrees(self, product: Product, report: Any,
+                              counts: dict[str, float]) -> None:
         compared = 0
         for metric, keys in builtin(report["source"]["model"]).items():
             arms = [name for name in keys.get("aliases", "").split(";") if name in product.entries]
@@ -116,7 +118,7 @@ class Oracle(harness.Case):
             compared += 1
         self.assertGreaterEqual(compared, 20)
 
-    def test_equations_of_every_product(self):
+    def test_equations_of_every_product(self) -> None:
         for product in products():
             for seed in range(2):
                 with self.subTest(product=product.names, seed=seed):
@@ -124,7 +126,7 @@ class Oracle(harness.Case):
                     report = self.report(product.names[seed % len(product.names)], counts)
                     self.assert_builtin_agrees(product, report, counts)
 
-    def test_indexes_and_ids_of_every_product(self):
+    def test_indexes_and_ids_of_every_product(self) -> None:
         for product in products():
             name = self.report(product.names[0], {"MaliCoreActiveCy": 1})["source"]["model"]
             model = builtin(name)
@@ -143,7 +145,7 @@ class Oracle(harness.Case):
                               for alias in sources(entry) if alias in places]
                     self.assertEqual([ours.groups()] if ours else [], theirs)
 
-    def assert_names_agree(self, product, names, label):
+    def assert_names_agree(self, product: Product, names: Any, label: str) -> None:
         """With `names`, by machine name, each counter that is used must have its own count."""
         counts = product.random_counts(0)
         columns = [(names.get(name, name), count) for name, count in counts.items()]
@@ -152,13 +154,13 @@ class Oracle(harness.Case):
             report = self.report(product.names[0], dict(columns))
             self.assert_builtin_agrees(product, report, counts)
 
-    def test_counters_answer_to_arms_names(self):
+    def test_counters_answer_to_arms_names(self) -> None:
         for product in one_of_each():
             for label, spell in SPELLINGS.items():
                 names = {name: spell(entry) for name, entry in product.counters.items()}
                 self.assert_names_agree(product, names, label)
 
-    def test_counters_answer_to_gators_and_mesas_names(self):
+    def test_counters_answer_to_gators_and_mesas_names(self) -> None:
         for product in one_of_each():
             short = product.key[5:]
             machine = {source: name for name, entry in product.counters.items()
@@ -173,7 +175,7 @@ class Oracle(harness.Case):
                     names = {name: form.format(**event) for name, event in known.items()}
                     self.assert_names_agree(product, names, f"{path.name} {form}")
 
-    def test_derived_columns_stand_in_for_their_counters(self):
+    def test_derived_columns_stand_in_for_their_counters(self) -> None:
         for product in one_of_each():
             counts = product.random_counts(0)
             for label in ("human", "Streamline", "variable"):
@@ -183,7 +185,7 @@ class Oracle(harness.Case):
                     report = self.report(product.names[0], columns)
                     self.assert_builtin_agrees(product, report, counts)
 
-    def test_vendor_data_has_every_equation(self):
+    def test_vendor_data_has_every_equation(self) -> None:
         for product in one_of_each():
             counts = product.random_counts(1)
             columns = {streamline_name(product.entries[name]): counts[name] for name in counts}
@@ -196,7 +198,7 @@ class Oracle(harness.Case):
                     self.assertAlmostEqual(report["metrics"][name]["value"], expected,
                                            delta=1e-6 * abs(expected))
 
-    def test_vendor_data_gives_a_newer_gpu_the_diagnosis(self):
+    def test_vendor_data_gives_a_newer_gpu_the_diagnosis(self) -> None:
         for source in DATABASE.rglob("*.xml"):
             copy = self.folder / "db" / str(source.relative_to(DATABASE)).replace("i G1", "i G2")
             copy.parent.mkdir(parents=True, exist_ok=True)

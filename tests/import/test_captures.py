@@ -5,6 +5,8 @@ output. The values of perf.data files are checked in test_perf_data.py.
 """
 import csv
 import itertools
+from pathlib import Path
+from typing import Any
 
 import harness
 
@@ -21,7 +23,7 @@ IDS = {
 }
 
 
-def expectations(folder):
+def expectations(folder: Path) -> Any:
     with open(folder / "expected.tsv", newline="") as table:
         rows = [row for row in csv.DictReader(table, delimiter="\t")
                 if not row["file"].startswith("perf-data/")]
@@ -29,14 +31,14 @@ def expectations(folder):
 
 
 class Captures(harness.Case):
-    def check_event(self, report, name, expected):
+    def check_event(self, report: Any, name: str, expected: str) -> None:
         [event] = [event for event in report["events"] if event["name"] == name]
         if expected.startswith("<"):
             self.assertIsNone(event["count"])
         else:
             self.assertEqual(event["count"], float(expected))
 
-    def find_metric(self, path, report, name):
+    def find_metric(self, path: Path, report: Any, name: str) -> Any:
         place, _, bare = name.rpartition("/")
         if not place or place.startswith("cpu_"):
             return report["metrics"][IDS.get(name, name)]
@@ -46,7 +48,7 @@ class Captures(harness.Case):
                  if (row["end"] == float(place) if timed else row["name"] == place)]
         return row["metrics"][bare]
 
-    def check_metric(self, metric, kind, name, expected):
+    def check_metric(self, metric: Any, kind: str, name: str, expected: str) -> None:
         digits = len(expected.partition(".")[2])
         rounded = name.endswith(("ipc", "cpi"))
         tolerance = 0.51 * 10**-digits if rounded else 0.002 if kind == "metric" else 1e-9
@@ -54,7 +56,7 @@ class Captures(harness.Case):
         if kind == "reported" and not rounded:
             self.assertEqual(metric["basis"], "reported")
 
-    def check(self, path, report, key, expected):
+    def check(self, path: Path, report: Any, key: str, expected: str) -> None:
         kind, _, name = key.partition(":")
         if kind == "event":
             self.check_event(report, name, expected)
@@ -75,7 +77,7 @@ class Captures(harness.Case):
         else:
             self.assertAlmostEqual(report[kind], float(expected))
 
-    def check_folder(self, folder):
+    def check_folder(self, folder: Path) -> None:
         for file, rows in expectations(folder):
             with self.subTest(file):
                 report = self.json("report", folder / file)
@@ -83,11 +85,11 @@ class Captures(harness.Case):
                     with self.subTest(file, key=row["key"]):
                         self.check(folder / file, report, row["key"], row["value"])
 
-    def test_samples(self):
+    def test_samples(self) -> None:
         self.check_folder(harness.SOURCE / "tests/import/samples")
 
     @harness.needs_shared
-    def test_real_captures(self):
+    def test_real_captures(self) -> None:
         self.check_folder(harness.SHARED / "captures")
 
 

@@ -16,7 +16,7 @@ BLOCK = re.compile(r"(?ms)^((?:<!-- show ([^\n]*) -->\n)?```console\n\$ ([^\n]*)
 class Guide(harness.Case):
     maxDiff = None
 
-    def block_for(self, match):
+    def block_for(self, match: re.Match[str]) -> str:
         start, script, command = match.groups()
         environment = {**os.environ, "PATH": f"{harness.BUILD}:{os.environ['PATH']}",
                        "COLUMNS": "100", "HOME": str(self.folder), "LC_ALL": "C.UTF-8"}
@@ -27,7 +27,7 @@ class Guide(harness.Case):
         self.assertTrue(shown.strip(), command)
         return f"{start}{shown.rstrip()}\n```"
 
-    def test_the_output_is_current(self):
+    def test_the_output_is_current(self) -> None:
         current, blocks = BLOCK.subn(self.block_for, GUIDE.read_text())
         self.assertGreater(blocks, 0)
         if os.environ.get("UPDATE_GUIDE"):

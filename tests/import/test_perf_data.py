@@ -5,6 +5,8 @@ import os
 import random
 import re
 import subprocess
+from pathlib import Path
+from typing import Any
 
 import harness
 import perf_file as pf
@@ -13,7 +15,7 @@ from perf_file import Event, PerfFile
 MS = 1_000_000
 
 
-def two_events(order="<", fields=Event.fields):
+def two_events(order: str = "<", fields: int = Event.fields) -> PerfFile:
     file = PerfFile(Event("cycles:pp", 11, fields=fields),
                     Event("cpu-clock", 12, type=1, fields=fields), order=order)
     file.describe(9, "GenuineIntel,6,143,10")
@@ -28,34 +30,34 @@ def two_events(order="<", fields=Event.fields):
 
 
 class PerfDataCase(harness.Case):
-    def save(self, data):
+    def save(self, data: Any) -> Path:
         path = self.folder / "perf.data"
         path.write_bytes(data.as_file() if isinstance(data, PerfFile) else data)
         return path
 
-    def report(self, data, *options):
+    def report(self, data: Any, *options: object) -> Any:
         return self.json("report", *options, self.save(data))
 
-    def refusal(self, data):
+    def refusal(self, data: Any) -> str:
         return self.whystall("report", self.save(data), status=2).stderr
 
     @staticmethod
-    def totals(report):
+    def totals(report: Any) -> Any:
         return {each["name"]: (each["samples"], each["count"])
                 for each in report["events"] if each.get("samples")}
 
     @staticmethod
-    def counts(rows, event="cycles"):
+    def counts(rows: Any, event: str = "cycles") -> Any:
         return {row["name"]: row["events"][event]["count"]
                 for row in rows if event in row["events"]}
 
     @staticmethod
-    def notes(report):
+    def notes(report: Any) -> Any:
         return {each["id"]: each["text"] for each in report["notes"]}
 
 
 class Layouts(PerfDataCase):
-    def test_every_layout_gives_the_same_profile(self):
+    def test_every_layout_gives_the_same_profile(self) -> None:
         identified = pf.IDENTIFIER | pf.IP | pf.TID | pf.TIME | pf.CPU | pf.PERIOD
         for order, fields, form in itertools.product(
                 "<>", (Event.fields, identified), ("file", "32-bit", "pipe", "zstd", "aligned")):
@@ -73,11 +75,11 @@ class Layouts(PerfDataCase):
                 self.assertEqual(report["source"]["facts"]["smt_on"], "1")
                 self.assertNotIn("cut_off", self.notes(report))
 
-    def test_standard_input(self):
+    def test_standard_input(self) -> None:
         done = self.whystall("report", "-", input=two_events().as_pipe(), text=False)
         self.assertIn(b"cycles:pp", done.stdout)
 
-    def test_events_without_names_are_spelled_as_perf_does(self):
+    def test_events_without_names_are_spelled_as_perf_does(self) -> None:
         precise_user = (pf.EXCLUDE_KERNEL, pf.PRECISE_HIGH)
         file = PerfFile(Event("", 1, config=1, flags=precise_user),
                         Event("", 2, type=3, config=0x10002), Event("", 3, type=4, config=0x1a3),
@@ -87,13 +89,13 @@ class Layouts(PerfDataCase):
         self.assertEqual(list(self.totals(self.report(file))),
                          ["instructions:uhpp", "LLC-load-misses", "raw 0x1a3", "page-faults:HG"])
 
-    def test_a_fixed_period_is_taken_from_the_event(self):
+    def test_a_fixed_period_is_taken_from_the_event(self) -> None:
         file = PerfFile(Event("cycles", 1, period=5003, fields=pf.IP))
         file.sample(0, 1)
         file.sample(0, 2)
         self.assertEqual(self.totals(self.report(file)), {"cycles": (2, 10006)})
 
-    def test_data_that_trails_a_record_is_skipped(self):
+    def test_data_that_trails_a_record_is_skipped(self) -> None:
         file = PerfFile()
         file.records.append(file.record(71, file.pack("Q", 24) + bytes(32)) + b"\xff" * 24)
         file.records.append(file.record(66, file.pack("II", 16, 0)) + b"\xff" * 16)
@@ -103,9 +105,9 @@ class Layouts(PerfDataCase):
 
 
 class Records(PerfDataCase):
-    def test_group_reads_give_each_member_its_gain(self):
-        shape = {"fields": Event.fields | pf.READ,
-                 "read_format": pf.FORMAT_TIMES | pf.FORMAT_ID | pf.FORMAT_GROUP | pf.FORMAT_LOST}
+    def test_group_reads_give_each_member_its_gain(self) -> None:
+        shape: dict[str, Any] = {"fields": Event.fields | pf.READ,
+                                 "read_format": pf.FORMAT_TIMES | pf.FORMAT_ID | pf.FORMAT_GROUP | pf.FORMAT_LOST}
         file = PerfFile(Event("cycles", 1, **shape), Event("instructions", 2, **shape))
         file.mmap(1, "/a", 0x1000)
         file.mmap(1, "/b", 0x2000)
@@ -116,11 +118,12 @@ class Records(PerfDataCase):
         self.assertEqual(self.totals(report), {"cycles": (3, 300), "instructions": (2, 90)})
         self.assertEqual(self.counts(report["functions"], "instructions"), {"[a]": 30, "[b]": 60})
 
-    def test_records_count_in_the_order_of_their_times(self):
+    def test_records_count_in_the_order_of_their_times(self) -> None:
         """Each of 40 CPUs' buffers is in order, but is copied out up to a round late."""
         dice = random.Random(1)
-        file, expected = PerfFile(), {}
-        batches = [[[] for _ in range(40)] for _ in range(11)]
+        file = PerfFile()
+        expected: dict[Any, Any] = {}
+        batches: list[list[list[Any]]] = [[[] for _ in range(40)] for _ in range(11)]
         for time in range(1, 3000):
             name = f"m{(time - 1) // 50}"
             if time % 50 == 1:
@@ -137,13 +140,13 @@ class Records(PerfDataCase):
         file.compress(500)
         self.assertEqual(self.counts(self.report(file, "--all")["functions"]), expected)
 
-    def test_a_file_in_no_order_at_all_loses_nothing(self):
+    def test_a_file_in_no_order_at_all_loses_nothing(self) -> None:
         file = PerfFile()
         for time in range(70000, 0, -1):
             file.sample(time, 1, period=1)
         self.assertEqual(self.totals(self.report(file)), {"cycles": (70000, 70000)})
 
-    def test_forks_execs_and_threads(self):
+    def test_forks_execs_and_threads(self) -> None:
         file = PerfFile()
         file.comm(1, "sh")
         file.mmap(2, "/sh", 0x1000)
@@ -160,7 +163,7 @@ class Records(PerfDataCase):
         self.assertEqual(self.counts(report["functions"]), {"[sh]": 9, "[unknown]": 2, "[xz]": 4})
         self.assertEqual(self.counts(report["rows"]), {"sh (7)": 8, "xz (8)": 3, "xz (9)": 4})
 
-    def test_call_chains_stop_at_junk(self):
+    def test_call_chains_stop_at_junk(self) -> None:
         file = PerfFile(Event("cycles", 1, fields=Event.fields | pf.CALLCHAIN))
         file.mmap(1, "/a", 0x1000)
         file.mmap(1, "/b", 0x2000)
@@ -171,7 +174,7 @@ class Records(PerfDataCase):
         self.assertRegex(folded, r"(?m)^\[a\];\[b\] 5$")
         self.assertRegex(folded, r"(?m)^\[b\];\[kernel\]\S* 7$")
 
-    def test_intervals_stay_few_and_add_up(self):
+    def test_intervals_stay_few_and_add_up(self) -> None:
         file = PerfFile()
         for second in range(1, 3001):
             file.sample(second * 1000 * MS, 1)
@@ -179,7 +182,7 @@ class Records(PerfDataCase):
         self.assertTrue(50 <= len(rows) <= 100, len(rows))
         self.assertEqual(sum(row["events"]["cycles"]["count"] for row in rows), 30000)
 
-    def test_off_cpu_totals_do_not_stretch_the_run(self):
+    def test_off_cpu_totals_do_not_stretch_the_run(self) -> None:
         file = PerfFile()
         for time in 1000 * MS, 3000 * MS, 2**64 - 2**32, 2**64 - 2**32 + 1:
             file.sample(time, 1)
@@ -187,7 +190,7 @@ class Records(PerfDataCase):
         self.assertEqual(self.totals(report), {"cycles": (4, 40)})
         self.assertAlmostEqual(report["wall_seconds"], 2)
 
-    def test_lost_samples_are_counted_once(self):
+    def test_lost_samples_are_counted_once(self) -> None:
         for read_format, lost in ((0, "12"), (pf.FORMAT_LOST, "7")):
             file = PerfFile(Event("cycles", 1, read_format=read_format))
             file.sample(1, 1)
@@ -195,7 +198,7 @@ class Records(PerfDataCase):
             file.sideband(13, file.pack("Q", 7), 3)
             self.assertEqual(self.report(file)["source"]["facts"]["lost_samples"], lost)
 
-    def test_a_binary_is_used_only_if_it_is_the_one_that_ran(self):
+    def test_a_binary_is_used_only_if_it_is_the_one_that_ran(self) -> None:
         (self.folder / "a.c").write_text("int main(void) { return 0; }")
         program = self.folder / "a"
         subprocess.run(["cc", "-Wl,--build-id=0x1234abcd", "-o", program, self.folder / "a.c"],
@@ -216,7 +219,7 @@ class Records(PerfDataCase):
 
 
 class BadFiles(PerfDataCase):
-    def test_a_cut_off_file_gives_what_is_there(self):
+    def test_a_cut_off_file_gives_what_is_there(self) -> None:
         file = two_events()
         whole = file.as_file()
         end = whole.index(file.records[12])
@@ -226,7 +229,7 @@ class BadFiles(PerfDataCase):
             self.assertEqual(self.totals(report)["cpu-clock"][0], samples)
             self.assertRegex(self.notes(report)["cut_off"], r"byte \d+")
 
-    def test_files_with_nothing_to_give_say_why(self):
+    def test_files_with_nothing_to_give_say_why(self) -> None:
         self.assertRegex(self.refusal(two_events().as_file()[:60]), r"perf\.data.*byte \d+")
         self.assertIn("before the first sample", self.refusal(two_events().as_file()[:400]))
         self.assertIn("older", self.refusal(b"PERFFILE" + bytes(200)))
@@ -236,13 +239,13 @@ class BadFiles(PerfDataCase):
         counted.add(76, bytes(40))
         self.assertIn("perf stat report", self.refusal(counted))
 
-    def test_extreme_compression_is_refused(self):
+    def test_extreme_compression_is_refused(self) -> None:
         file = PerfFile()
         file.records = [file.record(68) * 4_000_000]
         file.compress(60000)
         self.assertIn("limit", self.refusal(file))
 
-    def test_mutations_give_a_report_or_a_message(self):
+    def test_mutations_give_a_report_or_a_message(self) -> None:
         dice = random.Random(2)
         packed = two_events()
         packed.compress(200)
@@ -261,7 +264,7 @@ class BadFiles(PerfDataCase):
 
 @harness.needs_shared
 class Captures(PerfDataCase):
-    def test_the_totals_are_those_that_perf_gives(self):
+    def test_the_totals_are_those_that_perf_gives(self) -> None:
         captures = harness.SHARED / "captures"
         with open(captures / "expected.tsv") as table:
             rows = [row for row in csv.reader(table, delimiter="\t")
@@ -283,11 +286,11 @@ class BesidePerf(PerfDataCase):
         APART void middle(void) { leaf(60000000); sink++; }
         int main(void) { middle(); leaf(20000000); return 0; }"""
 
-    def perf(self, *arguments):
+    def perf(self, *arguments: str | Path) -> subprocess.CompletedProcess[Any]:
         return subprocess.run(["perf", *arguments], cwd=self.folder, capture_output=True,
                               env={**os.environ, "HOME": str(self.folder)})
 
-    def record(self, *options):
+    def record(self, *options: str) -> Path:
         (self.folder / "a.c").write_text(self.SOURCE)
         subprocess.run(["cc", "-O1", "-g", "-o", "a", "a.c"], cwd=self.folder, check=True)
         done = self.perf("record", "--no-bpf-event", "-e", "cpu-clock:u", "-F", "997",
@@ -296,7 +299,7 @@ class BesidePerf(PerfDataCase):
             self.skipTest("perf cannot record here")
         return self.save(done.stdout) if "-o-" in options else self.folder / "perf.data"
 
-    def test_the_totals_and_functions_are_those_of_perf(self):
+    def test_the_totals_and_functions_are_those_of_perf(self) -> None:
         for options in ((), ("-z",), ("-o-",), ("--buildid-mmap",)):
             with self.subTest(options):
                 path = self.record(*options)
@@ -308,7 +311,7 @@ class BesidePerf(PerfDataCase):
                 self.assertEqual(self.counts(report["functions"], "cpu-clock:u")["leaf"],
                                  sum(int(each[0]) for each in samples if each[2] == b"leaf"))
 
-    def test_copied_stacks_are_unwound(self):
+    def test_copied_stacks_are_unwound(self) -> None:
         path = self.record("--call-graph", "dwarf,2048", "--user-callchains")
         folded = self.whystall("report", "--format", "folded", path).stdout
         self.assertRegex(folded, r"(?m)^_start;.*;main;middle;leaf \d+$")

@@ -27,18 +27,18 @@ REFUSALS = [
 
 
 class Refusals(harness.Case):
-    def test_each_names_its_cause(self):
+    def test_each_names_its_cause(self) -> None:
         for text, message in REFUSALS:
             with self.subTest(text):
                 (self.folder / "paste").write_text(text)
                 self.assertRegex(self.whystall("report", "paste", status=2).stderr,
                                  "^whystall: paste.*" + message)
 
-    def test_a_row_that_is_left_out_is_noted(self):
+    def test_a_row_that_is_left_out_is_noted(self) -> None:
         report = self.json("report", "-", input=HEADING + "  4,000   cycles\n  17   ???\n")
         self.assertIn("skipped_line", [note["id"] for note in report["notes"]])
 
-    def test_a_file_past_the_limit_is_not_read(self):
+    def test_a_file_past_the_limit_is_not_read(self) -> None:
         with open(self.folder / "huge", "wb") as file:
             file.truncate(65 << 30)
         self.assertIn("the limit is 64 GiB", self.whystall("report", "huge", status=2).stderr)

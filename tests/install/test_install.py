@@ -5,42 +5,45 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import harness
 from harness import BUILD, SOURCE, WHYSTALL
 
 
-def output(*command, **options):
+def output(*command: object, **options: Any) -> str:
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
-def commands():
+def commands() -> list[str]:
     return re.findall(r"^  ([a-z]+)  ", output(WHYSTALL, "--help"), re.M)
 
 
-def long_options(text):
+def long_options(text: str) -> set[str]:
     return set(re.findall(r"(?<![\w-])--[a-z][-a-z]*", text))
 
 
 class Installed(harness.Case):
+    prefix: Path
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         stage = tempfile.TemporaryDirectory()
         cls.addClassCleanup(stage.cleanup)
         cls.prefix = Path(stage.name) / "opt/my tools"
         output("make", "-C", SOURCE, "--assume-old=manual", "install", f"BUILD={BUILD}",
                "PREFIX=/opt/my tools", f"DESTDIR={stage.name}", umask=0o077)
 
-    def manual(self, page):
+    def manual(self, page: str) -> str:
         done = subprocess.run(
             ["man", "--warnings=w", "-l", self.prefix / f"share/man/man1/{page}.1.gz"], text=True,
             capture_output=True, env={**os.environ, "MANWIDTH": "200", "LC_ALL": "C.UTF-8"})
         self.assertEqual(done.stderr, "")
         return " ".join(done.stdout.split())
 
-    def complete(self, line):
+    def complete(self, line: str) -> set[str]:
         words = [shlex.quote(word) for word in re.findall(r"[=:]|[^ =:]+|(?<= )$", line)]
         script = (f'source "$1"; COMP_WORDS=({" ".join(words)}); COMP_CWORD={len(words) - 1};'
                   '_whystall "$2"; printf "%s\\n" "${COMPREPLY[@]}"')
@@ -48,12 +51,12 @@ class Installed(harness.Case):
                           self.prefix / "share/bash-completion/completions/whystall",
                           self.prefix / "bin/whystall", cwd=self.folder).splitlines()) - {""}
 
-    def test_everyone_can_read_what_was_installed(self):
+    def test_everyone_can_read_what_was_installed(self) -> None:
         paths = list(self.prefix.rglob("*"))
         self.assertIn(self.prefix / "share/doc/whystall/docs/install.md", paths)
         self.assertEqual([path for path in paths if not path.stat().st_mode & 0o004], [])
 
-    def test_each_command_has_examples_that_use_its_own_options(self):
+    def test_each_command_has_examples_that_use_its_own_options(self) -> None:
         self.assertGreaterEqual(len(commands()), 10)
         for command in commands():
             with self.subTest(command):
@@ -62,7 +65,7 @@ class Installed(harness.Case):
                 self.assertGreaterEqual(len(own), 2)
                 self.assertLessEqual(long_options(" ".join(own)), long_options(options))
 
-    def test_man_pages_say_all_that_help_does(self):
+    def test_man_pages_say_all_that_help_does(self) -> None:
         for command in commands():
             with self.subTest(command):
                 page = self.manual(f"whystall-{command}").replace(" | ", "|")
@@ -72,14 +75,14 @@ class Installed(harness.Case):
                         words = " ".join(line.split()).replace("…", "...")
                         self.assertIn(words.replace(" | ", "|"), page)
 
-    def test_completion_offers_every_command_and_option(self):
+    def test_completion_offers_every_command_and_option(self) -> None:
         self.assertEqual(self.complete("whystall "), {*commands(), "--help", "--version"})
         for command in commands():
             usage = output(WHYSTALL, command, "--help")
             listed = re.findall(r"^  (?:-., )?(--[-a-z]+)", usage, re.M)
             self.assertEqual(self.complete(f"whystall {command} --"), set(listed))
 
-    def test_completion_offers_values(self):
+    def test_completion_offers_values(self) -> None:
         (self.folder / "my run.stall").touch()
         for line, expected in {
             "report --format h": {"html"},
@@ -107,14 +110,14 @@ class Installed(harness.Case):
             with self.subTest(line):
                 self.assertEqual(self.complete(f"whystall {line}"), expected)
 
-    def test_uninstall_removes_just_what_was_installed(self):
+    def test_uninstall_removes_just_what_was_installed(self) -> None:
         output("cp", "-r", self.prefix, self.folder / "usr")
         (self.folder / "usr/bin/other").touch()
         output("make", "-C", SOURCE, "uninstall", f"DESTDIR={self.folder}", "PREFIX=/usr")
         left = [path.name for path in self.folder.rglob("*") if path.is_file()]
         self.assertEqual(left, ["other"])
 
-    def test_the_package_names_the_libraries_that_it_needs(self):
+    def test_the_package_names_the_libraries_that_it_needs(self) -> None:
         if not Path("/etc/debian_version").exists():
             self.skipTest("needs Debian")
         output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
@@ -125,7 +128,7 @@ class Installed(harness.Case):
         self.assertRegex(output("dpkg-deb", "--contents", package),
                          r"-rwxr-xr-x root/root .* \./usr/bin/whystall\n")
 
-    def test_the_changelog_is_of_this_version(self):
+    def test_the_changelog_is_of_this_version(self) -> None:
         version = output(WHYSTALL, "--version").split()[1]
         self.assertIn(f"\n## {version}\n", (SOURCE / "CHANGELOG.md").read_text())
 

@@ -1,16 +1,17 @@
 """whystall memory on this machine, and a profile's place on its curve."""
 import os
 import sqlite3
+from typing import Any
 
 import harness
 
 
 class Memory(harness.Case):
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         self.env = {**os.environ, "XDG_CACHE_HOME": str(self.folder / "cache")}
 
-    def check_survey(self, survey):
+    def check_survey(self, survey: Any) -> None:
         sizes = [point["bytes"] for point in survey["latency"]]
         self.assertEqual(sizes, sorted(set(sizes)))
         self.assertEqual([survey["levels"][end]["name"] for end in (0, -1)], ["L1", "DRAM"])
@@ -22,7 +23,7 @@ class Memory(harness.Case):
                          else set())
         self.assertGreater(survey["numa"][0]["ns"], 0)
 
-    def test_a_later_profile_carries_the_curve(self):
+    def test_a_later_profile_carries_the_curve(self) -> None:
         survey = self.json("memory", "--quick", env=self.env)
         if "little_memory" in [note["id"] for note in survey["notes"]]:
             self.skipTest("needs more memory")
@@ -45,7 +46,7 @@ class Memory(harness.Case):
             report = self.whystall("report", "--format", name, env=elsewhere).stdout
             self.assertIn(place["text"], " ".join(report.split()))
 
-    def test_bad_usage_is_refused_before_anything_is_measured(self):
+    def test_bad_usage_is_refused_before_anything_is_measured(self) -> None:
         for arguments, message in [(["now"], "takes no arguments"),
                                    (["--format", "folded"], "text"),
                                    (["--report-file", "no/such.json"], "no/such.json")]:

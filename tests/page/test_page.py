@@ -5,6 +5,8 @@ import json
 import os
 import re
 import unittest
+from pathlib import Path
+from typing import Any
 
 import browser
 import harness
@@ -17,22 +19,24 @@ MEMORY_FACTS = {"dram_bytes_per_second": 15e9, "memory_peak_bytes_per_second": 3
                 "memory_curve": "1000000:100 10000000000:120 20000000000:160 29000000000:400"}
 
 
-def data_of(page):
+def data_of(page: Path) -> Any:
     packed = re.search(r'<script id="data"[^>]*>([^<]*)', page.read_text())[1]
     return json.loads(gzip.decompress(base64.b64decode(packed)))
 
 
 @unittest.skipUnless(browser.CHROMIUM, "needs Chromium")
 class Page(harness.Case):
+    browser: browser.Browser
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         cls.browser = browser.Browser()
         cls.addClassCleanup(cls.browser.close)
 
-    def tearDown(self):
+    def tearDown(self) -> None:
         self.assertEqual(self.browser.errors, [])
 
-    def show(self, command, *arguments, **how):
+    def show(self, command: object, *arguments: object, **how: Any) -> Path:
         page = self.folder / "page.html"
         self.whystall(command, "--format", "html", "--report-file", page, *arguments)
         self.browser.open(page, **how)
@@ -40,26 +44,26 @@ class Page(harness.Case):
         self.assertEqual(self.browser.requests, [page.resolve().as_uri()])
         return page
 
-    def profile(self, functions=None, name="a.stall", **changes):
+    def profile(self, functions: Any = None, name: str = "a.stall", **changes: Any) -> Path:
         return profiles.write(self.folder / name, functions or profiles.usual(), **changes)
 
-    def tree(self):
+    def tree(self) -> dict[str, str]:
         return {row[0]: row[1] for row in self.browser.rows("#causes .tree")}
 
-    def names(self):
+    def names(self) -> list[str]:
         return self.browser.texts("#code .grid td.name code")
 
-    def focused(self):
+    def focused(self) -> str:
         return self.browser.texts(":focus")[0]
 
-    def assert_sound(self):
+    def assert_sound(self) -> None:
         self.assertEqual(self.browser.texts("#plain"), [])
         self.assertNotRegex(self.browser.evaluate("document.body.innerHTML"),
                             r"NaN|undefined|Infinity|\bnull\b|\[object")
         overflow = self.browser.evaluate("document.documentElement.scrollWidth - innerWidth")
         self.assertEqual(overflow, 0)
 
-    def test_the_answer_comes_first_and_the_tree_is_open_at_the_worst_stall(self):
+    def test_the_answer_comes_first_and_the_tree_is_open_at_the_worst_stall(self) -> None:
         path = self.profile()
         self.show("report", path)
         self.assertEqual(self.browser.texts("h1"), [self.json("report", path)["headline"]])
@@ -71,7 +75,7 @@ class Page(harness.Case):
         self.assertAlmostEqual(widths[0] / sum(widths), 2.6 / 5, places=2)
         self.assert_sound()
 
-    def test_a_node_shows_its_meaning_and_its_formula_with_the_numbers(self):
+    def test_a_node_shows_its_meaning_and_its_formula_with_the_numbers(self) -> None:
         path = self.profile()
         self.show("report", path)
         self.browser.click(".icicle button", "Front end")
@@ -82,7 +86,7 @@ class Page(harness.Case):
                 explained["with_numbers"]:
             self.assertIn(part, card)
 
-    def test_the_table_sorts_and_searches(self):
+    def test_the_table_sorts_and_searches(self) -> None:
         self.show("report", self.profile())
         self.assertEqual(self.browser.rows("#code .grid")[0], [
             "chaseapp", "3.00", "60.0%", "", "0.30", "0.10", "0.20", "2.00", "0.40", "", ""])
@@ -94,14 +98,14 @@ class Page(harness.Case):
         self.browser.type("LIBC")
         self.assertEqual(self.names(), ["setup"])
 
-    def test_other_groupings_are_tabs_and_by_chooses_the_first(self):
+    def test_other_groupings_are_tabs_and_by_chooses_the_first(self) -> None:
         self.show("report", self.profile(), "--by", "thread")
         self.assertEqual(self.names(), ["app (40)", "worker (41)"])
         self.browser.click(".tabs button", "Line")
         self.browser.click("#code td.name button", "app.c:21")
         self.assertEqual(self.browser.texts(".detail h3 code"), ["parse"])
 
-    def test_advice_leads_to_source_and_instructions(self):
+    def test_advice_leads_to_source_and_instructions(self) -> None:
         self.show("report", self.profile())
         self.browser.click("#code td.name button", "parse")
         self.browser.click("#advice button", "Show the code")
@@ -114,7 +118,7 @@ class Page(harness.Case):
         self.assertEqual([text[-12:] for text in self.browser.texts(".panes .chosen")],
                          ["p = p->next;", "v rax, [rax]"])
 
-    def test_a_flame_box_holds_its_callees_time_and_causes(self):
+    def test_a_flame_box_holds_its_callees_time_and_causes(self) -> None:
         self.show("report", self.profile())
         boxes = self.browser.each("#flame .box", "box => box.ariaLabel + box.classList[1]")
         self.assertEqual(boxes,
@@ -126,12 +130,12 @@ class Page(harness.Case):
         self.browser.press("Escape")
         self.assertEqual(len(self.browser.texts("#flame .box")), 5)
 
-    def test_without_stacks_functions_are_under_modules(self):
+    def test_without_stacks_functions_are_under_modules(self) -> None:
         flame = data_of(self.show("report", self.profile(sql="DELETE FROM frames")))["flame"]
         self.assertEqual({box["name"]: box["seconds"] for box in flame if "name" in box},
                          {"all": 5, "app": 4.5, "[kernel]": 0.3, "libc.so.6": 0.2})
 
-    def test_the_keyboard_alone_is_enough(self):
+    def test_the_keyboard_alone_is_enough(self) -> None:
         self.show("report", self.profile())
         for _ in range(40):
             self.browser.press("Tab")
@@ -151,7 +155,7 @@ class Page(harness.Case):
         self.assertRegex(self.browser.texts("#timeline .readout")[0],
                          "^3.750-5.000 s1.25 smost in chase.*Memory0.55 s")
 
-    def test_it_follows_the_dark_theme_and_fits_a_phone(self):
+    def test_it_follows_the_dark_theme_and_fits_a_phone(self) -> None:
         background = "getComputedStyle(document.body).backgroundColor"
         self.show("report", self.profile(), dark=True, width=400)
         self.assertEqual(self.browser.evaluate(background), "rgb(18, 21, 26)")
@@ -159,11 +163,11 @@ class Page(harness.Case):
         self.browser.click(".theme")
         self.assertEqual(self.browser.evaluate(background), "rgb(255, 255, 255)")
 
-    def test_without_scripts_the_text_report_shows(self):
+    def test_without_scripts_the_text_report_shows(self) -> None:
         self.show("report", self.profile(), scripts=False)
         self.assertRegex(self.browser.evaluate("document.body.innerText"), r"Back end +\S+ +2\.60")
 
-    def test_hostile_names_stay_text(self):
+    def test_hostile_names_stay_text(self) -> None:
         functions = [Function(name, memory=len(NASTY) - at, module=f"/lib/<b>{at}", source=name)
                      for at, name in enumerate(NASTY)]
         functions.append(Function("red\x1b[31m\u202e", memory=0.5))
@@ -184,7 +188,7 @@ class Page(harness.Case):
             self.assertEqual(len(self.browser.texts("script")), 0 if scripts else 2)
             self.assertIn(NASTY[0], self.browser.evaluate("document.body.innerText"))
 
-    def test_the_program_is_a_point_on_the_memory_curve(self):
+    def test_the_program_is_a_point_on_the_memory_curve(self) -> None:
         self.show("report", self.profile(facts=MEMORY_FACTS))
         self.assertIn("this program: 15 GB/s (measured), 140 ns",
                       self.browser.texts("#memory text"))
@@ -193,7 +197,7 @@ class Page(harness.Case):
         for axis in 0, 1:
             self.assertAlmostEqual(point[axis], (before[axis] + after[axis]) / 2, places=1)
 
-    def test_a_memory_survey_has_its_curves(self):
+    def test_a_memory_survey_has_its_curves(self) -> None:
         page = self.folder / "page.html"
         self.whystall("memory", "--quick", "--format", "html", "--report-file", page,
                       env={**os.environ, "XDG_CACHE_HOME": str(self.folder)})
@@ -204,13 +208,13 @@ class Page(harness.Case):
         self.assertEqual(self.browser.rows("#latency")[0][0], "L1")
         self.assert_sound()
 
-    def test_a_reported_figure_is_not_shown_as_measured(self):
+    def test_a_reported_figure_is_not_shown_as_measured(self) -> None:
         self.show("report", self.profile([Function("main", blind=2)], sql="""
             INSERT INTO reported VALUES ('memory_bound', 1, 0.25, 0.0005, 0, 0)"""))
         self.assertEqual(self.browser.texts("#causes .tree th")[0], "Cause (reported)")
         self.assertEqual((self.tree()["Memory"], self.tree()["Cause unknown"]), ("0.50", "1.50"))
 
-    def test_a_mali_capture_has_its_limits_units_and_timeline(self):
+    def test_a_mali_capture_has_its_limits_units_and_timeline(self) -> None:
         capture = harness.SOURCE / "tests/gpu/captures/streamline.csv"
         self.show("report", capture)
         metrics = self.json("report", capture)["metrics"]
@@ -221,13 +225,13 @@ class Page(harness.Case):
         self.assertEqual(len(set(hues)), len(hues))
         self.assert_sound()
 
-    def test_intervals_without_times_are_drawn_side_by_side(self):
+    def test_intervals_without_times_are_drawn_side_by_side(self) -> None:
         self.show("report", self.profile(sql='UPDATE intervals SET start = NULL, "end" = NULL'))
         self.assertIn("samples", self.browser.texts("#timeline text"))
         widths = self.browser.each("#timeline path.area", "area => area.getBBox().width")
         self.assertGreater(max(widths), 1000)
 
-    def test_ranks_show_their_balance(self):
+    def test_ranks_show_their_balance(self) -> None:
         ranks = [self.profile([Function("solve", memory=seconds)], f"{rank}.stall",
                               facts={"rank": rank}) for rank, seconds in enumerate([1, 1, 4])]
         self.show("report", "--by", "rank", *ranks)
@@ -236,7 +240,7 @@ class Page(harness.Case):
         self.assertEqual(self.names()[0], "rank 2")
         self.assert_sound()
 
-    def test_a_diff_tells_changes_from_noise(self):
+    def test_a_diff_tells_changes_from_noise(self) -> None:
         slower = profiles.usual()
         slower[0].memory += 4
         self.show("diff", self.profile(), self.profile(slower, "b.stall"))
@@ -247,14 +251,14 @@ class Page(harness.Case):
         self.assertEqual(self.browser.rows("#code")[0][:4], ["chaseapp", "3.00", "7.00", "+4.00"])
         self.assert_sound()
 
-    def test_a_profile_with_no_causes_or_no_samples_still_has_a_page(self):
+    def test_a_profile_with_no_causes_or_no_samples_still_has_a_page(self) -> None:
         self.show("report", self.profile([Function("main", blind=1)]))
         self.assertEqual(self.names(), ["main"])
         self.assert_sound()
         self.show("report", self.profile([Function("main")]))
         self.assert_sound()
 
-    def test_every_function_of_a_large_profile_can_be_found(self):
+    def test_every_function_of_a_large_profile_can_be_found(self) -> None:
         page = self.show("report", self.profile(
             [Function(f"f{at}_", memory=1 / (at + 1), retiring=0.001) for at in range(1500)]))
         data = data_of(page)
@@ -267,7 +271,7 @@ class Page(harness.Case):
         self.assertRegex(self.browser.texts(".detail")[0], "^f1499_.*whystall annotate")
 
     @harness.needs_shared
-    def test_what_other_tools_wrote_makes_a_sound_page(self):
+    def test_what_other_tools_wrote_makes_a_sound_page(self) -> None:
         for name in ("perf-stat/alderlake-hybrid-M-TopdownL1.txt",
                      "perf-stat/2014-d-stalls-over-100-bracket-mux.txt",
                      "perf-stat/zen4-interval-PipelineL1-L2-space-grouping.txt",

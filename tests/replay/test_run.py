@@ -3,6 +3,7 @@ import glob
 import os
 import shutil
 import subprocess
+from typing import Any
 
 import harness
 
@@ -24,24 +25,24 @@ EXAMPLES = {
 }
 
 
-def seconds(row, metric):
+def seconds(row: Any, metric: str) -> float:
     return row["metrics"].get(metric, {}).get("seconds") or 0
 
 
-def largest(row, metrics):
+def largest(row: Any, metrics: Any) -> str:
     return max(metrics, key=lambda metric: seconds(row, metric))
 
 
 class Replay(harness.Case):
-    def replay(self, *command):
+    def replay(self, *command: object) -> Any:
         report = self.json("run", "--engine", "replay", "--all", "--", *command)
         self.assertEqual(report["source"]["engine"], "replay", report["notes"])
         return report
 
-    def function(self, report, name):
+    def function(self, report: Any, name: str) -> Any:
         return next(row for row in report["functions"] if row["name"] == name)
 
-    def test_examples_show_their_planted_cause(self):
+    def test_examples_show_their_planted_cause(self) -> None:
         for name, (function, category, cause, gain) in EXAMPLES.items():
             with self.subTest(name):
                 report = self.replay(harness.BUILD / "examples" / name, "slow", 0.3)
@@ -55,21 +56,21 @@ class Replay(harness.Case):
                     share = (predicted["seconds"] or 0) / hot["seconds"]
                     self.assertEqual(share > 0.3, key == gain, (key, share))
 
-    def test_three_threads_keep_their_own_causes(self):
+    def test_three_threads_keep_their_own_causes(self) -> None:
         report = self.replay(harness.BUILD / "programs" / "three_causes")
         found = {name: largest(self.function(report, name), MODELLED)
                  for name in ("follow", "guess", "divide")}
         self.assertEqual(found, {"follow": "memory_bound", "guess": "bad_speculation",
                                  "divide": "core_bound"})
 
-    def test_a_falsely_shared_line_is_named(self):
+    def test_a_falsely_shared_line_is_named(self) -> None:
         if len(os.sched_getaffinity(0)) < 2:
             self.skipTest("needs two processors")
         for twin, flagged in ("slow", True), ("fixed", False):
             notes = str(self.replay(harness.BUILD / "examples" / "false_sharing", twin)["notes"])
             self.assertEqual("in count while another thread writes other bytes" in notes, flagged)
 
-    def test_real_programs_give_the_same_bytes_and_seconds_that_add_up(self):
+    def test_real_programs_give_the_same_bytes_and_seconds_that_add_up(self) -> None:
         (self.folder / "input").write_bytes(
             b"".join(b"%d %x\n" % (i * i % 9973, i * 2654435761 % 99991) for i in range(150000)))
         (self.folder / "work.c").write_text("".join(
@@ -93,9 +94,9 @@ class Replay(harness.Case):
                 self.assertEqual((self.folder / "profiled").read_bytes(), bare)
                 self.assert_adds_up(report)
 
-    def assert_adds_up(self, report):
+    def assert_adds_up(self, report: Any) -> None:
         cpu = report["user_seconds"] + report["kernel_seconds"]
-        children = {}
+        children: dict[str, list[Any]] = {}
         for name, node in report["metrics"].items():
             if node.get("seconds") is not None:
                 children.setdefault(node.get("parent") or "root", []).append(node)
@@ -110,12 +111,12 @@ class Replay(harness.Case):
         self.assertAlmostEqual(sum(row["seconds"] for row in report["functions"]), cpu,
                                delta=0.01 * cpu)
 
-    def test_an_instruction_that_cannot_be_replayed_is_named(self):
+    def test_an_instruction_that_cannot_be_replayed_is_named(self) -> None:
         done = self.whystall("run", "--engine", "replay", "--",
                              harness.BUILD / "programs" / "habits", "segment", 0.3)
         self.assertIn("it runs verr,", " ".join(done.stderr.split()))
 
-    def test_replay_is_the_default_without_counters(self):
+    def test_replay_is_the_default_without_counters(self) -> None:
         if glob.glob("/sys/bus/event_source/devices/cpu*"):
             self.skipTest("this machine has counters")
         done = self.whystall("run", "--", harness.BUILD / "examples" / "branch", "slow", 0.2)

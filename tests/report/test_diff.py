@@ -2,13 +2,15 @@
 import csv
 import io
 import random
+from collections.abc import Sequence
+from typing import Any
 
 import harness
 import profiles
 from profiles import Function
 
 
-def program(pace=1.0, memory=2.0, wrong=0.6):
+def program(pace: float = 1.0, memory: float = 2.0, wrong: float = 0.6) -> list[Function]:
     """Five seconds on a machine that runs at `pace`, with the same instructions at any pace."""
     return [Function("chase", retiring=0.8 * pace, memory=memory * pace, core=0.4 * pace),
             Function("parse", retiring=1.0 * pace, front=0.2 * pace, wrong=wrong * pace)]
@@ -18,15 +20,15 @@ SAME_INSTRUCTIONS = "UPDATE events SET count = 1e10 WHERE name = 'ex_ret_instr';
 
 
 class Diff(harness.Case):
-    def write(self, name, functions, sql="", **facts):
+    def write(self, name: str, functions: Any, sql: str = "", **facts: object) -> Any:
         return profiles.write(self.folder / name, functions, facts, SAME_INSTRUCTIONS + sql)
 
-    def mean(self, name, paces, **changes):
+    def mean(self, name: str, paces: Sequence[float], **changes: Any) -> Any:
         runs = [self.write(f"{name}{i}", program(pace, **changes)) for i, pace in enumerate(paces)]
         self.whystall("report", "--repeats", "-o", name, *runs)
         return name
 
-    def test_a_fix_is_put_down_to_its_cause_and_function(self):
+    def test_a_fix_is_put_down_to_its_cause_and_function(self) -> None:
         old, new = self.write("old", program()), self.write("new", program(memory=0.2))
         diff = self.json("diff", old, new)
         self.assertTrue(diff["changed"] and diff["faster"] and not diff["slower"])
@@ -43,70 +45,70 @@ class Diff(harness.Case):
         self.assertIn(("chase", "-1.8", "less"),
                       [(row["name"], row["change_seconds"], row["verdict"]) for row in rows])
 
-    def test_a_slower_machine_is_noise_but_twice_the_time_is_not(self):
+    def test_a_slower_machine_is_noise_but_twice_the_time_is_not(self) -> None:
         old = self.write("old", program())
         self.assertFalse(self.json("diff", old, self.write("new", program(1.3)))["changed"])
         self.assertTrue(self.json("diff", old, self.write("new", program(2)))["slower"])
 
-    def test_queueing_on_a_busy_machine_is_no_change(self):
+    def test_queueing_on_a_busy_machine_is_no_change(self) -> None:
         calm = self.write("calm", program())
         slow = "UPDATE summary SET wall_seconds = wall_seconds + 9, waiting_seconds = 9.5;"
         busy = self.write("busy", program(), slow, run_queue_seconds=9)
         self.assertFalse(self.json("diff", calm, busy)["changed"])
         self.assertTrue(self.json("diff", calm, self.write("asleep", program(), slow))["changed"])
 
-    def test_kernel_time_needs_a_larger_change(self):
-        def faulting(seconds):
+    def test_kernel_time_needs_a_larger_change(self) -> None:
+        def faulting(seconds: float) -> Any:
             return self.write(f"k{seconds}", [*program(),
                                               Function("fault", blind=seconds, module="[kernel]")])
         self.assertFalse(self.json("diff", faulting(0.1), faulting(0.8))["changed"])
         self.assertTrue(self.json("diff", faulting(0.1), faulting(2.0))["slower"])
 
-    def test_a_shift_of_shares_counts_where_the_time_alone_would_not(self):
+    def test_a_shift_of_shares_counts_where_the_time_alone_would_not(self) -> None:
         diff = self.json("diff", self.write("old", program()),
                          self.write("new", program(wrong=1.8)))
         self.assertEqual(diff["times"]["cpu_seconds"]["verdict"], "noise")
         self.assertEqual(diff["metrics"]["bad_speculation"]["verdict"], "more")
         self.assertTrue(diff["slower"])
 
-    def test_a_few_more_measured_instructions_count(self):
+    def test_a_few_more_measured_instructions_count(self) -> None:
         new = self.write("new", program(), "UPDATE events SET count = 1.05e10 WHERE count = 1e10")
         diff = self.json("diff", self.write("old", program()), new)
         self.assertEqual(diff["metrics"]["instructions"]["verdict"], "more")
         self.assertTrue(diff["changed"] and not diff["slower"])
 
-    def test_steady_repeats_reveal_a_small_change(self):
+    def test_steady_repeats_reveal_a_small_change(self) -> None:
         old = self.mean("old", [1, 1.01, 0.99, 1, 1.005])
         diff = self.json("diff", old, self.mean("new", [1.15, 1.16, 1.14, 1.15, 1.155]))
         self.assertEqual(diff["new"]["source"]["repeats"], 5)
         self.assertAlmostEqual(diff["times"]["cpu_seconds"]["change_seconds"], 0.75)
         self.assertTrue(diff["slower"])
 
-    def test_wild_repeats_excuse_a_large_one(self):
+    def test_wild_repeats_excuse_a_large_one(self) -> None:
         old, new = self.mean("old", [0.5, 1, 1.5]), self.mean("new", [0.6, 1.8, 3])
         self.assertFalse(self.json("diff", old, new)["changed"])
 
-    def test_identical_noisy_repeats_are_rarely_flagged(self):
+    def test_identical_noisy_repeats_are_rarely_flagged(self) -> None:
         chance = random.Random(1)
         means = [self.mean(f"m{i}-", [chance.uniform(0.85, 1.15) for _ in range(4)])
                  for i in range(21)]
         flagged = [self.json("diff", old, new)["changed"] for old, new in zip(means, means[1:])]
         self.assertLessEqual(sum(flagged), 1)
 
-    def test_functions_come_and_go(self):
+    def test_functions_come_and_go(self) -> None:
         diff = self.json("diff", self.write("old", [Function("a", core=1)]),
                          self.write("new", [Function("b", core=1, module="/other")]))
         self.assertEqual([(f["name"], f["change_seconds"]) for f in diff["functions"]],
                          [("a", -1), ("b", 1)])
         self.assertTrue(diff["changed"] and not diff["slower"])
 
-    def test_unlike_profiles_are_compared_only_where_it_means_something(self):
+    def test_unlike_profiles_are_compared_only_where_it_means_something(self) -> None:
         old = self.write("old", program(), "UPDATE summary SET core = 'zen4'", pipeline_version=1)
-        cases = [("", {}, "same --engine", None),
-                 ("UPDATE summary SET core = 'zen4'", {"pipeline_version": 2}, "versions", None),
-                 ("UPDATE summary SET core = 'zen5'", {"pipeline_version": 1}, "processors",
-                  "less"),
-                 ("UPDATE summary SET model = NULL", {}, "Only the old run has causes", None)]
+        cases: list[tuple[str, dict[str, int], str, str | None]] = [
+            ("", {}, "same --engine", None),
+            ("UPDATE summary SET core = 'zen4'", {"pipeline_version": 2}, "versions", None),
+            ("UPDATE summary SET core = 'zen5'", {"pipeline_version": 1}, "processors", "less"),
+            ("UPDATE summary SET model = NULL", {}, "Only the old run has causes", None)]
         for sql, facts, words, verdict in cases:
             with self.subTest(words):
                 new = self.write("new", program(memory=0), sql, **facts)
@@ -117,7 +119,7 @@ class Diff(harness.Case):
                 self.whystall("diff", old, new, "--fail-if", "retiring < old.retiring",
                               status=0 if verdict else 2)
 
-    def test_fail_if(self):
+    def test_fail_if(self) -> None:
         self.write("whystall.stall.old", program())
         self.write("whystall.stall", program(wrong=1.8))
         cases = {"bad_speculation > 0.15": 1, "old.bad_speculation > 0.15": 0, "slower": 1,

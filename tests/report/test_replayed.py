@@ -4,13 +4,16 @@ import subprocess
 import tempfile
 import unittest
 from pathlib import Path
+from typing import Any
 
 import harness
 
 
 class Replayed(harness.Case):
+    path: Path
+
     @classmethod
-    def setUpClass(cls):
+    def setUpClass(cls) -> None:
         folder = tempfile.TemporaryDirectory()
         cls.addClassCleanup(folder.cleanup)
         cls.path = Path(folder.name) / "branch.stall"
@@ -20,7 +23,7 @@ class Replayed(harness.Case):
         if "replayed burst" not in done.stderr:
             raise unittest.SkipTest(f"replay cannot run here: {done.stderr}")
 
-    def assert_adds_up(self, row, whole):
+    def assert_adds_up(self, row: Any, whole: float) -> None:
         metrics = row["metrics"]
         for name, metric in metrics.items():
             if "remainder_seconds" in metric:
@@ -34,7 +37,7 @@ class Replayed(harness.Case):
         self.assertAlmostEqual(sum(each["seconds"] or 0 for each in top) + row["unknown_seconds"]
                                + kernel, whole, delta=0.01 * whole + 1e-9)
 
-    def test_shares_and_seconds_add_up_in_every_grouping(self):
+    def test_shares_and_seconds_add_up_in_every_grouping(self) -> None:
         for by in ("function", "line", "module", "thread", "process", "interval"):
             with self.subTest(by):
                 report = self.json("report", "--by", by, self.path)
@@ -45,7 +48,7 @@ class Replayed(harness.Case):
                 for row in report["rows"]:
                     self.assert_adds_up(row, row["seconds"])
 
-    def test_json_keeps_to_its_contract(self):
+    def test_json_keeps_to_its_contract(self) -> None:
         report = self.json("report", self.path)
         self.assertEqual(report["source"]["engine"], "replay")
         self.assertEqual(report["metrics"]["bad_speculation"]["basis"], "modelled")
@@ -57,7 +60,7 @@ class Replayed(harness.Case):
             self.assertAlmostEqual(sum(each["count"] for each in stalls["lengths"]),
                                    stalls["count"], delta=0.1 * stalls["count"])
 
-    def test_the_branch_is_blamed_and_not_where_it_leads(self):
+    def test_the_branch_is_blamed_and_not_where_it_leads(self) -> None:
         listing = self.json("annotate", "sum_large", self.path)
         worst = max(listing["instructions"], key=lambda each: each["seconds"])
         self.assertRegex(worst["text"], "^j")
@@ -67,14 +70,14 @@ class Replayed(harness.Case):
         self.assertRegex(self.whystall("annotate", "sum_large", self.path).stdout,
                          rf"Conditional branches .* {re.escape(worst['text'])}")
 
-    def test_the_advice_has_a_line_a_gain_and_something_to_try(self):
+    def test_the_advice_has_a_line_a_gain_and_something_to_try(self) -> None:
         text = self.whystall("report", self.path).stdout
         self.assertLessEqual(len(text.splitlines()), 50)
         self.assertRegex(" ".join(text.split()),
                          r"\d\. sum_large \(branch\.c:\d+\): .* up to .* less\. Replace .*"
                          r"│ if \(.*whystall annotate sum_large")
 
-    def test_episodes_come_when_asked_for(self):
+    def test_episodes_come_when_asked_for(self) -> None:
         self.assertNotIn("p_start", self.whystall("report", self.path).stdout)
         self.assertRegex(self.whystall("report", "--episodes", self.path).stdout,
                          r"p_start +p_end(?s:.*)Stall lengths(?s:.*)bad_speculation +\d+ to \d+")

@@ -7,6 +7,7 @@ import pty
 import re
 import subprocess
 import unicodedata
+from typing import Any
 
 import harness
 import profiles
@@ -16,25 +17,25 @@ NASTY = ["=cmd|' /C calc'!A0", "<script>alert(\"x\")</script>", "red\x1b[31m\x07
          "a,b;c\nd", "%s%n", "漢字" * 60]
 
 
-def columns(line):
+def columns(line: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in line)
 
 
-def seconds_in(text, name):
+def seconds_in(text: str, name: str) -> float:
     line = re.search(rf"^ *{re.escape(name)}  .*", text, re.M)[0]
     return float(re.search(r" (\d+\.\d\d)( |$)", line)[1])
 
 
 class Reports(harness.Case):
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         self.path = profiles.write(self.folder / "whystall.stall", profiles.usual())
 
-    def report(self, *arguments, **environment):
+    def report(self, *arguments: object, **environment: str) -> Any:
         usual = {name: text for name, text in os.environ.items() if name != "COLUMNS"}
         return self.whystall("report", *arguments, env={**usual, **environment}).stdout
 
-    def on_terminal(self, **environment):
+    def on_terminal(self, **environment: str) -> bytes:
         master, slave = pty.openpty()
         self.addCleanup(os.close, master)
         with subprocess.Popen([harness.WHYSTALL, "report", self.path], stdout=slave,
@@ -42,14 +43,14 @@ class Reports(harness.Case):
             os.close(slave)
             return os.read(master, 65536)
 
-    def test_the_answer_comes_first_on_one_screen(self):
+    def test_the_answer_comes_first_on_one_screen(self) -> None:
         lines = self.report().splitlines()
         self.assertRegex(lines[0], r"^app 'big file' +5.50 s elapsed · 4.70 s user · 0.30 s kernel")
         self.assertIn("measured", lines[1])
         self.assertRegex(lines[3], "memory.*2.2 s.*chase")
         self.assertLessEqual(len(lines), 40)
 
-    def test_the_seconds_on_the_screen_add_up(self):
+    def test_the_seconds_on_the_screen_add_up(self) -> None:
         text = self.report()
         parts = ["Back end", "Bad speculation", "Retiring (useful work)", "Front end",
                  "Cause unknown", "Kernel"]
@@ -57,7 +58,7 @@ class Reports(harness.Case):
         self.assertEqual(seconds_in(text, "CPU time"), 5)
         self.assertEqual(seconds_in(text, "Memory") + seconds_in(text, "Core"), 2.6)
 
-    def test_what_is_left_out_is_summed(self):
+    def test_what_is_left_out_is_summed(self) -> None:
         small = [Function(f"f{i}", core=0.001) for i in range(50)]
         profiles.write(self.path, [Function("big", memory=9.95), *small])
         text = self.report()
@@ -65,12 +66,12 @@ class Reports(harness.Case):
         self.assertEqual(seconds_in(text, "50 more (--all)"), 0.05)
         self.assertIn("f49", self.report("--all"))
 
-    def test_level_and_all_set_the_depth(self):
+    def test_level_and_all_set_the_depth(self) -> None:
         self.assertNotRegex(self.report("--level", 1), r"\n  Memory")
         self.assertNotIn("Fetch latency", self.report())
         self.assertRegex(self.report("--all"), "Fetch latency +unknown +no count of")
 
-    def test_json_keeps_to_its_contract(self):
+    def test_json_keeps_to_its_contract(self) -> None:
         report = self.json("report", "--level", 1)
         self.assertEqual(report["schema"], 1)
         self.assertEqual([report["source"][key] for key in ("engine", "model", "command")],
@@ -93,7 +94,7 @@ class Reports(harness.Case):
         self.assertAlmostEqual(report["functions"][0]["metrics"]["memory_bound"]["seconds"], 2)
         self.assertEqual(report["findings"][0]["function"], "chase")
 
-    def test_every_grouping_adds_up_and_names_its_rows(self):
+    def test_every_grouping_adds_up_and_names_its_rows(self) -> None:
         first = {"line": "app.c:11", "module": "app", "thread": "app (40)", "process": "app (40)",
                  "interval": "0.000-3.750 s"}
         for by, name in first.items():
@@ -104,7 +105,7 @@ class Reports(harness.Case):
                 self.assertAlmostEqual(seconds_in(self.report("--by", by), name),
                                        rows[0]["seconds"], 2)
 
-    def test_episodes_are_in_every_format(self):
+    def test_episodes_are_in_every_format(self) -> None:
         profiles.write(self.path, profiles.usual(), {"asked_events": "stalled"}, sql="""
             INSERT INTO events VALUES
                 (11, 'stalled', NULL, 'counted', 'measured', 9e9, 0, 0.5, 90000, 1e5),
@@ -118,15 +119,15 @@ class Reports(harness.Case):
         self.assertRegex(text, r"stalled +45.0 M +200 +0.0100 +0.00500")
         self.assertIn("episodes,p_end,stalled,0.005,", self.report("--format", "csv"))
 
-    def test_csv_is_one_table_with_the_same_numbers(self):
+    def test_csv_is_one_table_with_the_same_numbers(self) -> None:
         rows = list(csv.DictReader(io.StringIO(self.report("--format", "csv"))))
         self.assertTrue(all(None not in row and None not in row.values() for row in rows))
         memory = {row["name"]: row["seconds"] for row in rows if row["id"] == "memory_bound"
                   and row["kind"] == "metric"}
         self.assertEqual(memory, {"": "2.2", "chase": "2", "parse": "0.2"})
 
-    def test_folded_stacks_hold_all_the_time(self):
-        def stacks(*arguments):
+    def test_folded_stacks_hold_all_the_time(self) -> None:
+        def stacks(*arguments: object) -> Any:
             lines = self.report("--format", "folded", *arguments).splitlines()
             return {stack: int(count) for stack, count in (x.rsplit(" ", 1) for x in lines)}
 
@@ -136,7 +137,7 @@ class Reports(harness.Case):
         profiles.write(self.path, profiles.usual(), sql="DELETE FROM frames")
         self.assertEqual(stacks()["libc.so.6;setup"], 2e8)
 
-    def test_names_stay_text(self):
+    def test_names_stay_text(self) -> None:
         profiles.write(self.path, [Function(name, memory=1, source=name) for name in NASTY])
         outputs = [self.report(*options) for options in
                    (["--all"], ["--format", "csv"], ["--format", "folded"])]
@@ -151,32 +152,33 @@ class Reports(harness.Case):
         self.assertEqual(len(outputs[2].splitlines()), len(NASTY))
         self.assertEqual([f["name"] for f in self.json("report")["functions"]], NASTY)
 
-    def test_text_fits_the_width(self):
+    def test_text_fits_the_width(self) -> None:
         profiles.write(self.path, [*profiles.usual(), Function(NASTY[-1], retiring=0.1),
                                    Function("std::" + "vector<int>::" * 30 + "at", memory=9)])
         for width in (40, 60, 80, 132):
             for line in self.report("--all", COLUMNS=str(width)).splitlines():
                 self.assertLessEqual(columns(line), width, line)
 
-    def test_colour_is_only_for_a_terminal_that_wants_it(self):
+    def test_colour_is_only_for_a_terminal_that_wants_it(self) -> None:
         self.assertIn(b"\x1b[1m", self.on_terminal())
         self.assertNotIn(b"\x1b", self.on_terminal(NO_COLOR="1"))
         self.assertNotIn(b"\x1b", self.on_terminal(TERM="dumb"))
         self.assertNotIn("\x1b", self.report(TERM="xterm"))
 
-    def test_a_profile_can_come_on_standard_input(self):
+    def test_a_profile_can_come_on_standard_input(self) -> None:
         done = self.whystall("report", "--format", "json", "-", input=self.path.read_bytes(),
                              text=False)
         self.assertEqual(json.loads(done.stdout)["wall_seconds"], 5.5)
 
-    def test_bad_input_gets_one_line_with_the_remedy(self):
+    def test_bad_input_gets_one_line_with_the_remedy(self) -> None:
         (self.folder / "cut.stall").write_bytes(self.path.read_bytes()[:9000])
         profiles.write(self.folder / "new.stall", profiles.usual(), sql="PRAGMA user_version = 9")
         self.path.rename(self.folder / "a.stall")
-        cases = [([], "whystall run"), (["cut.stall"], "damaged"), (["new.stall"], "upgrade"),
-                 (["--format", "xml"], "json"), (["--by", "file"], "module"),
-                 (["--level", "0"], "from 1"), (["--nope"], "--help"),
-                 (["a.stall", "--report-file", "no/such"], "No such file")]
+        cases: list[tuple[list[str], str]] = [
+            ([], "whystall run"), (["cut.stall"], "damaged"), (["new.stall"], "upgrade"),
+            (["--format", "xml"], "json"), (["--by", "file"], "module"),
+            (["--level", "0"], "from 1"), (["--nope"], "--help"),
+            (["a.stall", "--report-file", "no/such"], "No such file")]
         for arguments, words in cases:
             with self.subTest(arguments):
                 done = self.whystall("report", *arguments, status=2)
@@ -185,13 +187,13 @@ class Reports(harness.Case):
 
 
 class Annotations(harness.Case):
-    def setUp(self):
+    def setUp(self) -> None:
         super().setUp()
         functions = [*profiles.usual(), Function("ns::parse_all(int)", core=0.4),
                      Function("parse", core=0.1, module="/lib/libx.so")]
         profiles.write(self.folder / "whystall.stall", functions)
 
-    def test_lines_and_instructions_have_seconds_and_causes(self):
+    def test_lines_and_instructions_have_seconds_and_causes(self) -> None:
         text = self.whystall("annotate", "chase").stdout
         self.assertRegex(text, r"2.250 +75.0% +memory 67% +11 +p = p->next;")
         self.assertRegex(text, r"0.750 +25.0% +memory 67% +1008 +mov rax, \[rax\] +app.c:12")
@@ -200,12 +202,12 @@ class Annotations(harness.Case):
             self.assertEqual([row["seconds"] for row in report[kind]], [2.25, 0.75])
             self.assertAlmostEqual(report[kind][0]["cause_seconds"]["memory_bound"], 1.5)
 
-    def test_a_function_is_found_as_people_name_it(self):
+    def test_a_function_is_found_as_people_name_it(self) -> None:
         for name, seconds in (("parse", 1.5), ("libx.so:parse", 0.1), ("ns::parse_all", 0.4),
                               ("CHA", 3)):
             self.assertAlmostEqual(self.json("annotate", name)["function"]["seconds"], seconds)
 
-    def test_a_wrong_name_gets_the_choices(self):
+    def test_a_wrong_name_gets_the_choices(self) -> None:
         self.assertIn("ns::parse_all(int)", self.whystall("annotate", "pars", status=2).stderr)
         self.assertIn("chase", self.whystall("annotate", "main", status=2).stderr)
         self.assertIn("FUNCTION", self.whystall("annotate", status=2).stderr)

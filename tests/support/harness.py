@@ -6,18 +6,20 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 SOURCE = Path(__file__).resolve().parents[2]
 SHARED = SOURCE.parent / "shared"
 BUILD = Path(os.environ.get("WHYSTALL_BUILD", SOURCE / "build")).resolve()
 WHYSTALL = BUILD / "whystall"
+Test = TypeVar("Test", bound=Callable[..., object])
 
 needs_shared = unittest.skipUnless(SHARED.is_dir(), "needs ../shared")
 
 
-def needs(program: str) -> Any:
+def needs(program: str) -> Callable[[Test], Test]:
     """Skips the decorated test where that program is not installed."""
     return unittest.skipUnless(shutil.which(program), f"needs {program}")
 
@@ -25,12 +27,13 @@ def needs(program: str) -> Any:
 class Case(unittest.TestCase):
     """A test that runs whystall in a folder of its own, self.folder."""
 
-    def setUp(self):
+    def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def whystall(self, *arguments, status=0, **options):
+    def whystall(self, *arguments: object, status: int | None = 0,
+                 **options: Any) -> subprocess.CompletedProcess[Any]:
         """Runs whystall and checks its exit status, unless that is None."""
         options = {"text": True, "timeout": 300, "cwd": self.folder, **options}
         if "input" not in options:
@@ -40,14 +43,14 @@ class Case(unittest.TestCase):
             self.assertEqual(done.returncode, status, done.stderr)
         return done
 
-    def json(self, command, *arguments, **options):
+    def json(self, command: str, *arguments: object, **options: Any) -> Any:
         """The JSON report of any command."""
         report = self.folder / "report.json"
         self.whystall(command, "--format", "json", "--report-file", report, *arguments, **options)
         return json.loads(report.read_text())
 
 
-def main():
+def main() -> None:
     """Runs the calling module's tests; exits with 77 if all were skipped."""
     result = unittest.main(exit=False, verbosity=2).result
     if not result.wasSuccessful():

@@ -3,7 +3,9 @@ chosen instructions, through a perf.data."""
 import re
 import sqlite3
 import subprocess
+from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
 import harness
 from perf_file import Event, PerfFile
@@ -25,28 +27,28 @@ int main(int count, char **words) { return work((long)words, count); }
 
 
 class Binaries(harness.Case):
-    def shell(self, command):
+    def shell(self, command: str) -> str:
         return subprocess.run(command, shell=True, cwd=self.folder, text=True, check=True,
                               stdout=subprocess.PIPE).stdout
 
-    def build(self, command, **sources):
+    def build(self, command: str, **sources: str) -> None:
         for name, text in (sources or {"a_c": PROGRAM}).items():
             (self.folder / name.replace("_", ".")).write_text(text)
         self.shell(command)
 
-    def addresses(self, pattern, binary="a"):
+    def addresses(self, pattern: str, binary: str = "a") -> list[int]:
         """Of the disassembled lines that match."""
         listing = self.shell(f"objdump -d --no-show-raw-insn {binary}")
         found = re.findall(rf"(?m)^ *([0-9a-f]+)[: ].*{pattern}", listing)
         self.assertTrue(found, pattern)
         return [int(each, 16) for each in found]
 
-    def division(self):
+    def division(self) -> list[int]:
         """The one in work(), where clang has a second for small numbers."""
         start = self.addresses("<work>:")[0]
         return [min(each for each in self.addresses("idiv") if each > start)]
 
-    def profile(self, addresses, binary="a"):
+    def profile(self, addresses: Any, binary: str = "a") -> Any:
         """The report, with self.places from the stored profile."""
         path = self.folder / binary
         segments = [[int(word, 16) for word in row] for row in re.findall(
@@ -63,10 +65,10 @@ class Binaries(harness.Case):
             self.places = {row["address"]: row for row in stored.execute("SELECT * FROM places")}
         return report
 
-    def names(self, addresses, binary="a"):
+    def names(self, addresses: Any, binary: str = "a") -> list[str]:
         return sorted(each["name"] for each in self.profile(addresses, binary)["functions"])
 
-    def check_described(self, division):
+    def check_described(self, division: Sequence[int]) -> None:
         function = self.profile(division)["functions"][0]
         source = str(self.folder / "a.c")
         self.assertEqual((function["name"], function["file"], function["line"]),
@@ -76,7 +78,7 @@ class Binaries(harness.Case):
                          (source, 4, "share", "    return all / parts;"))
         self.assertRegex(place["instruction"], "^idiv r")
 
-    def test_lines_and_inlined_functions(self):
+    def test_lines_and_inlined_functions(self) -> None:
         for compiler in ("gcc", "gcc -no-pie", "gcc -gdwarf-4", "gcc -gz", "gcc -flto",
                          "gcc -gsplit-dwarf", "gcc -static", "clang", "clang -gdwarf-4",
                          "clang -ffunction-sections -Wl,--gc-sections"):
@@ -84,7 +86,7 @@ class Binaries(harness.Case):
                 self.build(f"{compiler} -O2 -g -o a a.c")
                 self.check_described(self.division())
 
-    def test_a_hot_function_is_listed_whole(self):
+    def test_a_hot_function_is_listed_whole(self) -> None:
         self.build("gcc -O2 -g -o a a.c")
         self.profile(self.division())
         listing = self.shell("objdump --disassemble=work --no-show-raw-insn a")
@@ -93,7 +95,7 @@ class Binaries(harness.Case):
         self.assertIn("<rand@plt>", " ".join(each["instruction"] or "" for each in
                                              self.places.values()))
 
-    def test_separate_debug_files(self):
+    def test_separate_debug_files(self) -> None:
         split = "objcopy --only-keep-debug {} a {} && strip a && objcopy --add-gnu-debuglink={} a"
         for link, compression, where in (("", "none", "a.debug"), ("", "zstd", ".debug/a.debug"),
                                          ("-Wl,--build-id=none", "zlib", "a.debug")):
@@ -106,11 +108,11 @@ class Binaries(harness.Case):
                 self.assertRegex(self.names(division)[0], r"^a\+0x")
 
     @harness.needs("dwz")
-    def test_debug_information_shared_by_dwz(self):
+    def test_debug_information_shared_by_dwz(self) -> None:
         self.build("gcc -O2 -g -o a a.c && cp a b && dwz -m common.debug a b")
         self.check_described(self.division())
 
-    def test_stripped_code_goes_by_its_unwind_table(self):
+    def test_stripped_code_goes_by_its_unwind_table(self) -> None:
         for options, name in (("", "a"), ("-static", "a"),
                               ("-shared -fvisibility=hidden -Wl,-soname,liba.so.1", "liba.so.1")):
             self.build(f"gcc -O2 {options} -o a a.c")
@@ -122,13 +124,13 @@ class Binaries(harness.Case):
             self.assertIn("-g", next(each["text"] for each in report["notes"]
                                      if each["id"] == "missing_debug_info"))
 
-    def test_plt_stubs(self):
+    def test_plt_stubs(self) -> None:
         for options in ("", "-Wl,-z,now", "-fcf-protection -Wl,-z,ibtplt"):
             self.build(f"gcc -O2 {options} -o a a.c")
             self.assertEqual(self.names(self.addresses("<(?:rand|__cxa_finalize)@plt>:")),
                              ["__cxa_finalize@plt", "rand@plt"])
 
-    def test_namesakes_are_told_apart(self):
+    def test_namesakes_are_told_apart(self) -> None:
         helper = "static int helper(void) { return 1; } int %s(void) { return helper(); }"
         self.build("mkdir other && cp c.c other/b.c && gcc -shared -o a a.c b.c other/b.c",
                    a_c=helper % "a", b_c=helper % "b", c_c=helper % "c")
@@ -137,18 +139,18 @@ class Binaries(harness.Case):
         self.assertEqual(self.names(helpers),
                          [f"helper ({helpers[2]:#x})", "helper (a.c)", "helper (b.c)"])
 
-    def test_overloads_show_their_parameters(self):
+    def test_overloads_show_their_parameters(self) -> None:
         self.build("g++ -shared -o a a.cc",
                    a_cc="namespace n { void f(int) {} void f(char *) {} void g(long) {} }")
         self.assertEqual(self.names(self.addresses(r"<_ZN1n\w+>:")),
                          ["n::f(char*)", "n::f(int)", "n::g"])
 
-    def test_assembly_labels_without_sizes(self):
+    def test_assembly_labels_without_sizes(self) -> None:
         self.build("gcc -shared -nostdlib -o a a.s", a_s="first: nop; cpuid\nsecond: nop; rdtsc\n")
         self.assertEqual(self.names(self.addresses("(?:cpuid|rdtsc)")), ["first", "second"])
 
     @harness.needs("go")
-    def test_go_with_and_without_symbols(self):
+    def test_go_with_and_without_symbols(self) -> None:
         self.build("GOCACHE=$PWD/cache go build -o a a.go",
                    a_go="package main\n//go:noinline\nfunc work() { println() }\n"
                         "func main() { work() }\n")
