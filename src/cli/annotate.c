@@ -38,6 +38,8 @@ int command_annotate(int argc, char **argv)
     AUTO_OPTIONS struct options options = {0};
     if (options_parse(&usage, &argc, &argv, &options, &error) && (argc < 2 || argc > 3))
         error_set(&error, 0, "name one function: whystall annotate FUNCTION [FILE]");
+    if (!error && cli_is_profile_name(argv[1]))
+        error_set(&error, 0, "the function comes first: whystall annotate FUNCTION %s", argv[1]);
     if (error || !annotate(argv[1], argc > 2 ? argv[2] : DEFAULT_PROFILE, &options, &error))
         return cli_fail(error, EXIT_BAD_INPUT);
     return 0;

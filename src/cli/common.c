@@ -48,6 +48,12 @@ bool cli_write(const GString *text, const struct options *options, FILE *otherwi
     return fail_errno(error, errno, "cannot write the report");
 }
 
+bool cli_is_profile_name(const char *word)
+{
+    return (g_str_has_suffix(word, ".stall") || g_str_has_suffix(word, ".stall.old")) &&
+           g_file_test(word, G_FILE_TEST_IS_REGULAR);
+}
+
 struct profile *cli_read(const char *path, const struct options *options, GError **error)
 {
     struct import_options named = {options->cpu,
@@ -112,6 +118,8 @@ struct report *cli_analyse(const struct profile *profile, const struct options *
                         grouping_named(options->by),
                         cli_terminal(options, otherwise),
                         options->episodes};
+    if (g_strcmp0(options->profile_file, DEFAULT_PROFILE) != 0)
+        view.file = options->profile_file;
     return report_create(profile, *model_ret, &view, error);
 }
 

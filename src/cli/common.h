@@ -22,6 +22,7 @@ struct options {
     char *output, *format, *report_file, *by, *cpu, *gpu, *vendor_data;
     int level; /* 0 if not given */
     gboolean all, episodes;
+    const char *profile_file;     /* set by a command whose profile can be read again from here */
     bool no_timeline;             /* set by a command that will show no intervals */
     double least_share_for_lines; /* set by a command that will show few source lines */
     bool totals;                  /* set by a command that reports events, and no functions */
@@ -47,6 +48,9 @@ bool options_format_is(const struct options *options, const char *name);
 
 /** Prints @error on standard error, with users' text made harmless, and returns @status. */
 int cli_fail(const GError *error, int status);
+
+/** Whether @word, given where a name was expected, is rather a profile's path. */
+bool cli_is_profile_name(const char *word);
 
 /** Reads a file for a command, as --cpu, --gpu and --vendor-data ask. */
 struct profile *cli_read(const char *path, const struct options *options, GError **error);

@@ -48,18 +48,26 @@ static bool explain_term(struct explain_request request, const char *path,
     return explain(&request, out, error);
 }
 
+static bool check_words(int argc, char **argv, GError **error)
+{
+    static const char quotes[] = "put a term of several words in quotes";
+    if (argc > 1 && cli_is_profile_name(argv[1]))
+        return fail(error, "the term comes first: whystall explain TERM %s", argv[1]);
+    if (argc > 3)
+        return fail(error, "explain takes one term and at most one file; %s", quotes);
+    if (argc == 3 && !strpbrk(argv[2], "./-") && !g_file_test(argv[2], G_FILE_TEST_EXISTS))
+        return fail(error, "there is no file \"%s\"; %s", argv[2], quotes);
+    return true;
+}
+
 int command_explain(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     AUTO_OPTIONS struct options options = {0};
     if (!options_parse(&usage, &argc, &argv, &options, &error))
         return cli_fail(error, EXIT_BAD_INPUT);
-    if (argc > 3) {
-        error_set(
-            &error, 0,
-            "explain takes one term and at most one file; put a term of several words in quotes");
+    if (!check_words(argc, argv, &error))
         return cli_fail(error, EXIT_BAD_INPUT);
-    }
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *term = argc > 1 ? g_utf8_make_valid(argv[1], -1) : NULL;
     struct explain_request request = {term, .terminal = cli_terminal(&options, stdout),

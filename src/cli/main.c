@@ -51,15 +51,38 @@ static int run_command(const struct command *command, int argc, char **argv)
     return command->run(argc, argv);
 }
 
+static const struct command *command_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(name, commands[i].name))
+            return &commands[i];
+    return NULL;
+}
+
+/* What was probably meant by @word, which is no command. */
+static const char *remedy_for(const char *word)
+{
+    g_autofree char *program = g_find_program_in_path(word);
+    if (program || g_str_equal(word, "record") || g_str_equal(word, "--"))
+        return "to profile a program: whystall run -- COMMAND";
+    if (g_file_test(word, G_FILE_TEST_IS_REGULAR))
+        return "to read a file: whystall report FILE";
+    return "whystall --help lists them";
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
         print_usage(stderr);
         return 2;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_str_equal(argv[1], commands[i].name))
-            return run_command(&commands[i], argc - 1, argv + 1);
+    if (argc == 3 && g_str_equal(argv[1], "help") && command_named(argv[2])) {
+        argv[1] = argv[2];
+        argv[2] = (char *)"--help";
+    }
+    const struct command *command = command_named(argv[1]);
+    if (command)
+        return run_command(command, argc - 1, argv + 1);
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_usage(stdout);
         return 0;
@@ -69,6 +92,6 @@ int main(int argc, char **argv)
         return 0;
     }
     g_autofree char *name = g_strescape(argv[1], NULL);
-    fprintf(stderr, "whystall: there is no command \"%s\"; whystall --help lists them\n", name);
+    fprintf(stderr, "whystall: there is no command \"%s\"; %s\n", name, remedy_for(argv[1]));
     return 2;
 }

@@ -131,6 +131,18 @@ static bool check_report_file(const char *path, GError **error)
                 g_strerror(cause->code));
 }
 
+/* Other tools' -o names the report. */
+static bool check_output(const char *path, GError **error)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    if (!extension || !g_strv_contains((const char *[]){".html", ".json", ".csv", NULL}, extension))
+        return true;
+    return fail(error,
+                "-o saves the profile, which is a database; for a report, give --format %s "
+                "--report-file %s",
+                extension + 1, path);
+}
+
 static const char *find_separator(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++)
@@ -172,5 +184,6 @@ bool options_parse(const struct usage *usage, int *argc, char ***argv, struct op
     return check_choice("--format", options_ret->format, formats_of(usage), error) &&
            check_choice("--by", options_ret->by, GROUPINGS, error) &&
            vendor_check_folder(options_ret->vendor_data, error) &&
+           check_output(options_ret->output, error) &&
            check_report_file(options_ret->report_file, error);
 }

@@ -66,6 +66,7 @@ int command_run(int argc, char **argv)
         path && store_check(path, &error) ? job_measure(&job, &error) : NULL;
     if (!profile)
         return cli_fail(error, job_failure_status(&job));
+    job.options.profile_file = path;
     naming_stamp(profile);
     placement_stamp(profile);
     /* The report is still worth having when the disk is full. */

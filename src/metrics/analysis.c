@@ -17,6 +17,7 @@ bool counts_whole_cpus(const struct analysis *analysis)
 {
     const struct event *clock = PROFILE_EVENT(analysis->profile, analysis->private->clock);
     bool counted_cpu_clock =
+        g_strcmp0(analysis->profile->engine, "VTune") != 0 &&
         g_strcmp0(analysis->private->roles[analysis->private->clock].base, EVENT_CPU_CLOCK) == 0 &&
         !clock->samples && analysis->profile->functions->len == 1 &&
         isnan(analysis->profile->user_seconds);
@@ -27,7 +28,6 @@ bool counts_whole_cpus(const struct analysis *analysis)
 /* The clock of whole CPUs also runs while they are idle, which shows as too few cycles. */
 static bool clock_is_mostly_idle(const struct analysis *analysis, double seconds)
 {
-
     double cycles = 0;
     for (uint32_t id = 1; id < analysis->profile->events->len; id++)
         cycles += sources_is_cycles(analysis, id) ? PROFILE_EVENT(analysis->profile, id)->count : 0;

@@ -258,7 +258,7 @@ void causes_find(struct analysis *analysis)
             report_cause(analysis, cause);
     }
     report_shared_lines(analysis);
-    if (kernel_share(analysis) >= 2 * SIZEABLE)
+    if (kernel_share(analysis) >= SIZEABLE)
         report_outside(analysis, "kernel_seconds", analysis->total.kernel_seconds,
                        cost_text(analysis, kernel_share(analysis)), first);
     if (mostly_waits(analysis))

@@ -1,4 +1,5 @@
 #include "base/index.h"
+#include "metrics/brief_name.h"
 #include "metrics/causes.h"
 #include "metrics/gpu_causes.h"
 
@@ -128,12 +129,12 @@ const char *location_text(const struct analysis *analysis, const struct row *fun
                           uint32_t place_id)
 {
     const struct place *place = PROFILE_PLACE(analysis->profile, place_id);
+    g_autofree char *name = brief_name(function->name);
     if (place->file && place->line)
-        return analysis_text(analysis, "%s (%s:%u)", function->name, file_name(place->file),
-                             place->line);
-    if (function->module && *function->name != '[' && !strstr(function->name, "+0x"))
-        return analysis_text(analysis, "%s (%s)", function->name, file_name(function->module));
-    return function->name;
+        return analysis_text(analysis, "%s (%s:%u)", name, file_name(place->file), place->line);
+    if (function->module && *name != '[' && !strstr(name, "+0x"))
+        return analysis_text(analysis, "%s (%s)", name, file_name(function->module));
+    return analysis_text(analysis, "%s", name);
 }
 
 const char *cost_text(const struct analysis *analysis, double share)

@@ -1,6 +1,7 @@
 #include "report/annotate.h"
 
 #include "base/order.h"
+#include "metrics/brief_name.h"
 #include "report/causes.h"
 #include "report/json.h"
 
@@ -44,6 +45,12 @@ const struct row *annotation_find(const struct analysis *analysis, const char *n
     }
     if (near->len == 1)
         return near->pdata[0];
+    for (unsigned i = 0; i < analysis->functions->len; i++) {
+        const struct row *function = analysis->functions->pdata[i];
+        g_autofree char *brief = brief_name(function->name);
+        if (g_str_equal(brief, name))
+            return function;
+    }
     g_autofree char *offers = list_names(near->len ? near : analysis->functions);
     if (near->len)
         error_set(error, 0, "\"%s\" is part of several names; choose one:%s", name, offers);

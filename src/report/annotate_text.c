@@ -1,4 +1,5 @@
 /* An annotated function for people to read. */
+#include "metrics/brief_name.h"
 #include "report/annotate.h"
 #include "report/figure.h"
 #include "report/text.h"
@@ -130,7 +131,8 @@ static void add_line(struct listing *listing, const struct annotated_line *line)
     add_cost(listing, line->rows->pdata, line->rows->len, line->seconds, line->weight);
     grid_text(listing->grid, location);
     grid_text(listing->grid, source);
-    grid_format(listing->grid, place->inlined ? "in %s" : "", place->inlined);
+    g_autofree char *inlined = place->inlined ? brief_name(place->inlined) : NULL;
+    grid_format(listing->grid, inlined ? "in %s" : "", inlined);
     grid_style(listing->grid, STYLE_DIM);
 }
 

@@ -8,6 +8,8 @@
 #define LEAST_SHIFT 0.10    /* in a share, before a smaller change of seconds counts */
 #define LEAST_SECONDS 0.005 /* a few timer ticks */
 #define LEAST_OF_COUNT 0.02 /* of a measured instruction count */
+/* Rarer misses cost next to nothing, and vary severalfold between identical runs. */
+#define LEAST_PER_THOUSAND 0.5
 /* Of the CPU time: page faults on a virtual machine vary severalfold. */
 #define LEAST_OF_KERNEL 0.2
 /* With repeats. Some twenty quantities are judged at once, so one false alarm in 1,000 for each
@@ -72,6 +74,8 @@ void judge_value(struct change *change, const struct evidence *evidence, bool ex
 {
     double larger = fmax(fabs(change->value[OLD]), fabs(change->value[NEW]));
     double noise = (exact ? LEAST_OF_COUNT : DRIFT) * larger + combined(evidence->share_error);
-    set_verdict(change, change->value[NEW] - change->value[OLD],
-                with_repeats(evidence, noise, (exact ? LEAST_OF_COUNT : LEAST_EFFECT) * larger));
+    noise = with_repeats(evidence, noise, (exact ? LEAST_OF_COUNT : LEAST_EFFECT) * larger);
+    if (g_str_has_suffix(change->metric->unit, "per 1000 instructions"))
+        noise = fmax(noise, LEAST_PER_THOUSAND);
+    set_verdict(change, change->value[NEW] - change->value[OLD], noise);
 }

@@ -1,4 +1,5 @@
 /* A comparison for people to read. */
+#include "metrics/brief_name.h"
 #include "report/diff.h"
 #include "report/figure.h"
 #include "report/text.h"
@@ -50,10 +51,16 @@ static const struct change *first_real(const GArray *changes)
     return NULL;
 }
 
+static char *shown_name(const struct change *change)
+{
+    return change->metric ? g_strdup(change->name) : brief_name(change->name);
+}
+
 static void describe(GString *line, const char *before, const struct change *change, double whole)
 {
     double seconds = change_seconds(change);
-    g_string_append_printf(line, "%s%s", before, change->name);
+    g_autofree char *name = shown_name(change);
+    g_string_append_printf(line, "%s%s", before, name);
     if (isnan(seconds))
         g_string_append(line, change->verdict == VERDICT_MORE ? " (up)" : " (down)");
     else
@@ -98,6 +105,8 @@ char *diff_headline(const struct diff *diff)
         describe(line, opening, cause, whole);
     if (function)
         describe(line, cause ? " and in " : opening, function, whole);
+    if (direction && !change_is_real(total))
+        g_string_append(line, ". The parts show this; the total alone could be noise");
     return g_string_free(g_string_append_c(line, '.'), false);
 }
 
@@ -142,10 +151,11 @@ static void add_change(struct grid *grid, const struct change *change, double wh
     const struct metric *metric = change->metric;
     bool real = change_is_real(change);
     enum style colour = isnan(seconds) ? STYLE_BOLD : seconds > 0 ? STYLE_RED : STYLE_GREEN;
+    g_autofree char *name = shown_name(change);
     grid_row(grid, STYLE_PLAIN);
     grid_format(grid, "%*s%s%s%s", metric && metric->level ? 2 * (int)(metric->level - 1) : 0, "",
                 metric && metric->pmu && metric->level < 2 ? metric->pmu : "",
-                metric && metric->pmu && metric->level < 2 ? ": " : "", change->name);
+                metric && metric->pmu && metric->level < 2 ? ": " : "", name);
     grid_text(grid, figure_seconds(change->seconds[OLD], whole).text);
     grid_text(grid, figure_seconds(change->seconds[NEW], whole).text);
     grid_format(grid, "%s%s", seconds > 0 && figure_shows(seconds, whole) ? "+" : "",
@@ -160,17 +170,34 @@ static void add_change(struct grid *grid, const struct change *change, double wh
                 value_figure(change, NEW).text);
 }
 
-static bool shows_metric(const struct change *change, const struct view *view, bool has_tree)
+/* Whether @node, or one below it, really changed. */
+static bool holds_change(const struct diff *diff, const struct metric *node)
+{
+    for (unsigned i = 0; i < diff->metrics->len; i++) {
+        const struct change *change = DIFF_CHANGE(diff->metrics, i);
+        for (const struct metric *at = change->metric; at && change_is_real(change);
+             at = at->parent)
+            if (at == node)
+                return true;
+    }
+    return false;
+}
+
+static bool shows_metric(const struct diff *diff, const struct change *change,
+                         const struct view *view, bool has_tree)
 {
     const struct metric *metric = change->metric;
     if (view->level && metric->level)
         return metric->level <= view->level;
-    if (view->all || change_is_real(change) || metric->level == 1)
+    if (view->all || holds_change(diff, metric))
         return true;
+    if (metric->level == 1)
+        return change->value[OLD] != 0 || change->value[NEW] != 0;
     if (!metric->level)
         return !has_tree || g_str_equal(metric_plain_id(metric), "ipc") ||
                g_str_equal(metric_plain_id(metric), "instructions");
     return metric->level <= USUAL_LEVELS &&
+           !g_str_equal(metric_plain_id(metric), "light_operations") &&
            fmax(change->value[OLD], change->value[NEW]) >= SHARE_THAT_SHOWS;
 }
 
@@ -186,7 +213,7 @@ static void write_causes(const struct diff *diff, const struct view *view, GStri
     }
     bool has_tree = diff->metrics->len && DIFF_CHANGE(diff->metrics, 0)->metric->level;
     for (unsigned i = 0, shown = 0; i < diff->metrics->len; i++) {
-        if (!shows_metric(DIFF_CHANGE(diff->metrics, i), view, has_tree))
+        if (!shows_metric(diff, DIFF_CHANGE(diff->metrics, i), view, has_tree))
             continue;
         if (!shown++)
             grid_row(grid, STYLE_PLAIN);

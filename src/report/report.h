@@ -8,6 +8,16 @@
 /** How --by and the formats spell each grouping; ends with NULL. */
 extern const char *const grouping_names[];
 
+/* What the default text gives up to fit a screen. Each step includes those before it. */
+enum squeeze {
+    SQUEEZE_NOTHING,
+    SQUEEZE_ASIDES, /* times that the first line has too, and traffic that is no limit */
+    SQUEEZE_ROWS,
+    SQUEEZE_TREE,
+    SQUEEZE_LAST_ADVICE,
+    SQUEEZE_ADVICE,
+};
+
 struct view {
     unsigned level; /* how deep to show the tree; 0 follows what matters */
     bool all;       /* also what is small or unknown */
@@ -16,6 +26,8 @@ struct view {
     enum grouping by;
     struct terminal terminal;
     bool episodes; /* stalls as episodes, even modelled ones, with their lengths */
+    enum squeeze squeeze;
+    const char *file; /* for the commands that are suggested; NULL if they need none */
 };
 
 struct report {

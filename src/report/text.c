@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { SCREEN_LINES = 45 };
+
 void text_paragraph(GString *out, const struct terminal *terminal, enum style style,
                     const char *prefix, const char *format, ...)
 {
@@ -101,8 +103,19 @@ static void write_answer(const struct report *report, GString *out)
     }
 }
 
+static bool has_finding(const struct report *report, const char *id)
+{
+    const GPtrArray *findings = report->analysis->findings;
+    for (unsigned i = 0; i < findings->len; i++)
+        if (g_str_equal(((const struct finding *)findings->pdata[i])->id, id))
+            return true;
+    return false;
+}
+
 static void write_memory_place(const struct report *report, GString *out)
 {
+    if (report->view.squeeze >= SQUEEZE_ASIDES && !has_finding(report, "mem_bandwidth"))
+        return;
     g_autofree char *place = memory_place_text(report->analysis, report->view.all);
     if (!place)
         return;
@@ -110,19 +123,25 @@ static void write_memory_place(const struct report *report, GString *out)
     text_paragraph(out, &report->view.terminal, STYLE_PLAIN, "", "%s", place);
 }
 
+static bool says_too_short_again(const struct report *report, const struct note *note)
+{
+    return g_strcmp0(note->id, "no_bursts") == 0 && !is_bare_counts(report) &&
+           has_finding(report, "run_too_short");
+}
+
 static void write_notes(const struct report *report, GString *out)
 {
     const GArray *notes = report->profile->notes;
     for (unsigned i = 0, shown = 0; i < notes->len; i++) {
         const struct note *note = &g_array_index(notes, struct note, i);
-        if (report_repeats_note(report->analysis, note))
+        if (report_repeats_note(report->analysis, note) || says_too_short_again(report, note))
             continue;
         g_string_append(out, shown++ ? "" : "\n");
         text_paragraph(out, &report->view.terminal, STYLE_DIM, "Note: ", "%s", note->text);
     }
 }
 
-void report_text(const struct report *report, GString *out)
+static void write_all(const struct report *report, GString *out)
 {
     const struct row *total = &report->analysis->total;
     write_times(report, out);
@@ -139,4 +158,25 @@ void report_text(const struct report *report, GString *out)
     if (!is_bare_counts(report))
         text_advice(report, out);
     write_notes(report, out);
+}
+
+static bool fits_screen(const char *text)
+{
+    unsigned lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines <= SCREEN_LINES;
+}
+
+void report_text(const struct report *report, GString *out)
+{
+    struct report fitted = *report;
+    const struct view *view = &fitted.view;
+    bool as_asked = view->all || view->level || view->grouped || view->episodes || view->totals ||
+                    profile_is_import(report->profile) || model_is_gpu(report->analysis->model);
+    for (size_t start = out->len;; fitted.view.squeeze++) {
+        write_all(&fitted, g_string_truncate(out, start));
+        if (as_asked || view->squeeze == SQUEEZE_ADVICE || fits_screen(out->str + start))
+            return;
+    }
 }

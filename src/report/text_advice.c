@@ -1,7 +1,9 @@
 /* What to try: the findings about the program, each with its guilty line. */
 #include "report/text.h"
 
+#include "metrics/brief_name.h"
 #include "metrics/quantity.h"
+#include "report/annotate.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -56,11 +58,46 @@ static void write_likes(const struct report *report, const struct finding *findi
                    list->str);
 }
 
+/* The place, the cause and the seconds alone. False if @finding is not of that kind. */
+static bool write_in_brief(const struct report *report, const struct finding *finding,
+                           const char *prefix, GString *out)
+{
+    const struct metric *metric = model_find_metric(report->analysis->model, finding->id);
+    if (!metric || !finding->where || isnan(finding->seconds))
+        return false;
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool spread = !g_str_has_prefix(finding->text, finding->where);
+    g_string_printf(text, "%s%s: %s (%s)", finding->where, spread ? " and others" : "",
+                    metric_title(metric), quantity_seconds(finding->seconds).text);
+    if (!isnan(finding->gain_seconds))
+        g_string_append_printf(text, ", up to %s less",
+                               quantity_seconds(finding->gain_seconds).text);
+    text_paragraph(out, &report->view.terminal, STYLE_PLAIN, prefix, "%s.", text->str);
+    return true;
+}
+
+static unsigned findings_in_full(const struct view *view)
+{
+    if (view->squeeze < SQUEEZE_LAST_ADVICE)
+        return UINT_MAX;
+    return view->squeeze == SQUEEZE_LAST_ADVICE ? USUAL_FINDINGS - 1 : 1;
+}
+
+/* What to type after `whystall annotate`. */
+static char *annotate_words(const struct report *report, const struct row *function)
+{
+    g_autofree char *brief = brief_name(function->name);
+    bool finds_it = annotation_find(report->analysis, brief, NULL) == function;
+    g_autofree char *name = report_shell_word(finds_it ? brief : function->name);
+    g_autofree char *file = report->view.file ? report_shell_word(report->view.file) : NULL;
+    return g_strjoin(" ", name, file, NULL);
+}
+
 static void write_more(const struct report *report, const char *terms, const struct row *function,
                        GString *out)
 {
     const struct terminal *terminal = &report->view.terminal;
-    g_autofree char *name = function ? report_shell_word(function->name) : NULL;
+    g_autofree char *name = function ? annotate_words(report, function) : NULL;
     g_autofree char *line = name ? terminal_clean(name) : NULL;
     g_autoptr(GString) text = g_string_new("whystall explain ");
     g_string_append(text, terms);
@@ -90,8 +127,11 @@ void text_advice(const struct report *report, GString *out)
             text_paragraph(out, terminal, STYLE_BOLD, "", "What to try");
         }
         g_autofree char *prefix = g_strdup_printf("%2u. ", number);
-        text_paragraph(out, terminal, STYLE_PLAIN, prefix, "%s", finding->text);
-        write_evidence(report, finding, out);
+        if (number <= findings_in_full(&report->view) ||
+            !write_in_brief(report, finding, prefix, out)) {
+            text_paragraph(out, terminal, STYLE_PLAIN, prefix, "%s", finding->text);
+            write_evidence(report, finding, out);
+        }
         write_likes(report, finding, findings, out);
         if (!strstr(terms->str, finding->id))
             g_string_append_printf(terms, "%s%s", terms->len ? ", or " : "", finding->id);

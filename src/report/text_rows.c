@@ -1,11 +1,13 @@
 /* The table of functions, or of whatever --by asks for, and the balance between ranks. */
+#include "metrics/brief_name.h"
 #include "report/figure.h"
 #include "report/text.h"
 
 #include <math.h>
 
 enum {
-    USUAL_ROWS = 6,  /* what leaves the default report on one screen */
+    USUAL_ROWS = 6,
+    SQUEEZED_ROWS = 4,
     ASKED_ROWS = 40, /* with --by */
     MOST_EVENT_COLUMNS = 6,
     MOST_OUTLIERS = 6,
@@ -115,7 +117,8 @@ static void add_row(struct layout *layout, const struct row *row)
     const struct run *run = report_run(layout->report, row);
     enum grouping by = layout->report->view.by;
     grid_row(grid, STYLE_PLAIN);
-    g_autofree char *label = report_label(row);
+    bool brief = by == BY_FUNCTION && !layout->report->view.all;
+    g_autofree char *label = brief ? brief_name(row->name) : report_label(row);
     grid_format(grid, is_named_kernel_code(layout, row) ? "%s (kernel)" : "%s", label);
     grid_text(grid, figure_seconds(row->seconds, layout->whole).text);
     grid_text(grid, figure_percent(row->weight, 1).text);
@@ -158,10 +161,11 @@ static GPtrArray *shown_rows(const struct report *report)
 {
     enum grouping by = report->view.by;
     bool every = report->view.all || by == BY_INTERVAL;
+    unsigned usual = report->view.squeeze >= SQUEEZE_ROWS ? SQUEEZED_ROWS : USUAL_ROWS;
     GPtrArray *shown = g_ptr_array_new();
     for (unsigned i = 0; i < report->rows->len; i++) {
         const struct row *row = report->rows->pdata[i];
-        bool room = i < (report->view.grouped ? ASKED_ROWS : USUAL_ROWS);
+        bool room = i < (report->view.grouped ? ASKED_ROWS : usual);
         bool small = by <= BY_LINE && i && row->weight < LEAST_WEIGHT;
         bool timeless = i && row->seconds == 0 && by != BY_RANK;
         if (!every && (!room || small || timeless))
@@ -198,6 +202,9 @@ void text_rows(const struct report *report, GString *out)
     const struct model *model = report->analysis->model;
     struct layout layout = {report, grid, causes_of(model, shown), model_find_metric(model, "ipc"),
                             .whole = report->analysis->total.seconds};
+    /* The model gives a stall to one line and the work that overlaps it to others. */
+    if (report->view.by == BY_LINE && analysis_moves_time(report->analysis))
+        layout.ipc = NULL;
     for (unsigned i = 1; i < shown->len; i++)
         layout.several_modules |= g_strcmp0(((struct row *)shown->pdata[i])->module,
                                             ((struct row *)shown->pdata[0])->module) != 0;

@@ -79,9 +79,9 @@ static bool is_shown(const struct tree *tree, const struct metric *metric)
     /* Nearly all useful work is of this kind, so it is no news. */
     if (g_str_equal(metric_plain_id(metric), "light_operations") && above - size < SHARE_THAT_SHOWS)
         return false;
+    double least = view->squeeze >= SQUEEZE_TREE ? SHARE_THAT_OPENS : SHARE_THAT_SHOWS;
     return !(above < SHARE_THAT_OPENS * tree->analysed) &&
-           !(size <
-             (cause_is_standard(metric) ? REST_THAT_SHOWS : SHARE_THAT_SHOWS * tree->analysed));
+           !(size < (cause_is_standard(metric) ? REST_THAT_SHOWS : least * tree->analysed));
 }
 
 /* A node that is nearly all one child says less than the child, which then takes its row. */
@@ -213,7 +213,7 @@ static void add_totals(struct tree *tree)
     add_plain_row(tree, STYLE_PLAIN, 0, "Kernel", row->kernel_seconds, true);
     add_plain_row(tree, STYLE_BOLD, 0, report_time_name(tree->report->analysis), row->seconds,
                   false);
-    if (!is_total(tree))
+    if (!is_total(tree) || tree->report->view.squeeze >= SQUEEZE_ASIDES)
         return;
     const struct profile *profile = tree->report->profile;
     add_plain_row(tree, STYLE_PLAIN, 0, "Waiting, off the CPU", profile->waiting_seconds, false);
@@ -278,8 +278,9 @@ static void write_info_table(const struct report *report, const struct row *row,
         grid_text(grid, figure_value(metric, result->value).text);
         grid_text(grid,
                   result->impossible ? "impossible" : figure_error(metric, result->error).text);
-        grid_text(grid,
-                  g_ascii_strcasecmp(metric->unit, metric_title(metric)) ? metric->unit : NULL);
+        bool title_says_unit = g_ascii_strcasecmp(metric->unit, metric_title(metric)) == 0 ||
+                               g_str_equal(metric->unit, "count");
+        grid_text(grid, title_says_unit ? NULL : metric->unit);
         grid_text(grid, result->basis == BASIS_MEASURED ? NULL : basis_names[result->basis]);
     }
     grid_write(grid, &report->view.terminal, out);

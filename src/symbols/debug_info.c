@@ -178,33 +178,67 @@ static struct source_position line_at(struct debug_info *info, struct scope *uni
     return (struct source_position){whole_path(info, unit, dwarf_linesrc(row, NULL, NULL)), line};
 }
 
+/* dwarf_decl_file() refuses file 0, which is where clang's DWARF 5 puts the main file. */
+static const char *file_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+/* Whether @path came with the system, the compiler or a package, so that the user cannot edit it.
+ */
+static bool is_library_source(const char *path)
+{
+    static const char *const folders[] = {
+        "/usr/include/", "/usr/local/include/", "/usr/lib/", "/include/c++/", "/usr/local/go/",
+        "/usr/share/go", "/go/pkg/mod/",        "/rustc/",   "/rust/deps/",   "/.cargo/registry/",
+    };
+    for (size_t i = 0; path && i < G_N_ELEMENTS(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    return false;
+}
+
+static const char *name_of(struct scope *call)
+{
+    return text_attribute(&call->die, DW_AT_linkage_name) ?: dwarf_diename(&call->die);
+}
+
+static struct source_position call_site(struct debug_info *info, struct scope *unit,
+                                        struct scope *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line;
+    if (dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &line) != 0 || !line)
+        return (struct source_position){0};
+    const char *file = whole_path(info, unit, file_attribute(&call->die, DW_AT_call_file));
+    return (struct source_position){file, (uint32_t)line, name_of(call)};
+}
+
 struct source_position debug_info_at(struct debug_info *info, uint64_t address)
 {
     struct scope *unit = scope_in(info, &info->units, address);
     if (!unit)
         return (struct source_position){0};
     struct source_position position = line_at(info, unit, address);
+    bool in_library = is_library_source(position.file);
+    struct source_position own = {0};
     struct scope *call = NULL, *scope = function_at(info, unit, address);
-    while (scope && (scope = inlined_at(info, scope, address)))
+    while (scope && (scope = inlined_at(info, scope, address))) {
         call = scope;
-    if (call)
-        position.inlined =
-            text_attribute(&call->die, DW_AT_linkage_name) ?: dwarf_diename(&call->die);
-    return position;
-}
-
-/* dwarf_decl_file() refuses file 0, which is where clang's DWARF 5 puts the main file. */
-static const char *declaring_file(Dwarf_Die *die)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word index;
-    Dwarf_Die unit;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) != 0 ||
-        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
-        return NULL;
-    return dwarf_filesrc(files, index, NULL, NULL);
+        struct source_position site = in_library ? call_site(info, unit, call) : own;
+        if (site.file && !is_library_source(site.file))
+            own = site;
+    }
+    position.inlined = call ? name_of(call) : NULL;
+    return own.file ? own : position;
 }
 
 struct source_position debug_info_function(struct debug_info *info, uint64_t address)
@@ -213,7 +247,7 @@ struct source_position debug_info_function(struct debug_info *info, uint64_t add
     if (!unit)
         return (struct source_position){0};
     struct scope *function = function_at(info, unit, address);
-    const char *file = function ? declaring_file(&function->die) : NULL;
+    const char *file = function ? file_attribute(&function->die, DW_AT_decl_file) : NULL;
     int line;
     if (!file || dwarf_decl_line(&function->die, &line) != 0)
         return line_at(info, unit, address);

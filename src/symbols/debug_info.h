@@ -16,6 +16,8 @@ struct debug_info *debug_info_create(const struct elf_file *file);
 void debug_info_destroy(struct debug_info *info);
 DEFINE_AUTOPTR(debug_info);
 
+/** Library code that was inlined into the user's goes by the user's line, and the function called
+ * there. */
 struct source_position debug_info_at(struct debug_info *info, uint64_t address);
 
 /** Where the function that starts at @address is declared. */

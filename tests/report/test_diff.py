@@ -70,6 +70,15 @@ class Diff(harness.Case):
         self.assertEqual(diff["times"]["cpu_seconds"]["verdict"], "noise")
         self.assertEqual(diff["metrics"]["bad_speculation"]["verdict"], "more")
         self.assertTrue(diff["slower"])
+        self.assertIn("the total alone could be noise", diff["headline"])
+
+    def test_rare_misses_are_noise_however_they_vary(self) -> None:
+        def verdict(misses: float) -> object:
+            for name, count in (("old", 1e4), ("new", misses)):
+                (self.folder / name).write_text("1000000000,,instructions,1000,100.00,,\n"
+                                                f"{count:.0f},,branch-misses,1000,100.00,,\n")
+            return self.json("diff", "old", "new")["metrics"]["branch_mpki"]["verdict"]
+        self.assertEqual([verdict(1e5), verdict(1e7)], ["noise", "more"])
 
     def test_a_few_more_measured_instructions_count(self) -> None:
         new = self.write("new", program(), "UPDATE events SET count = 1.05e10 WHERE count = 1e10")

@@ -72,10 +72,15 @@ class Replayed(harness.Case):
 
     def test_the_advice_has_a_line_a_gain_and_something_to_try(self) -> None:
         text = self.whystall("report", self.path).stdout
-        self.assertLessEqual(len(text.splitlines()), 50)
+        self.assertLessEqual(len(text.splitlines()), 45)
         self.assertRegex(" ".join(text.split()),
                          r"\d\. sum_large \(branch\.c:\d+\): .* up to .* less\. Replace .*"
                          r"│ if \(.*whystall annotate sum_large")
+
+    def test_a_line_has_no_ipc_of_its_own(self) -> None:
+        self.assertRegex(self.whystall("report", self.path).stdout, r"\nFunction .* IPC")
+        self.assertNotRegex(self.whystall("report", "--by", "line", self.path).stdout,
+                            r"\nLine .* IPC")
 
     def test_episodes_come_when_asked_for(self) -> None:
         self.assertNotIn("p_start", self.whystall("report", self.path).stdout)

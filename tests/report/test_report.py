@@ -50,6 +50,46 @@ class Reports(harness.Case):
         self.assertRegex(lines[3], "memory.*2.2 s.*chase")
         self.assertLessEqual(len(lines), 40)
 
+    def test_a_crowded_report_is_squeezed_onto_the_screen(self) -> None:
+        functions = [Function("chase", memory=3), Function("parse", wrong=2),
+                     Function("divide", core=1.5), Function("wide", front=1.2),
+                     *(Function(f"f{i}", retiring=0.1) for i in range(9))]
+        notes = "".join(f"INSERT INTO notes VALUES ('n{i}', 'Note {i}.');" for i in range(14))
+        profiles.write(self.path, functions, sql=notes)
+        text = self.report()
+        self.assertLessEqual(len(text.splitlines()), 45)
+        self.assertRegex(text, r" 3\. divide \(app.c:\d+\): Core \(1.5 s\)\.\n")
+        self.assertEqual(seconds_in(text, "9 more (--all)"), 0.9)
+        self.assertNotIn("Core (1.5 s)", self.report("--level", 2))
+
+    def test_long_names_are_brief_in_text_and_annotate_takes_them(self) -> None:
+        names = {
+            "std::sort<std::vector<int, std::allocator<int> >, bool (*)(int)>": "std::sort",
+            "tree<std::pair<long, unsigned long> >::operator<": "tree::operator<",
+            "<alloc::vec::Vec<T,A> as core::ops::Drop>::drop":
+                "<alloc::vec::Vec as core::ops::Drop>::drop",
+            "java.lang.Object java.util.TreeMap.get(java.lang.Object)": "java.util.TreeMap.get",
+            "example.org/some/long/package.(*Server).Run":
+                "example.org/some/long/package.(*Server).Run",
+            "max<int>": "max<int>",
+        }
+        for name, brief in names.items():
+            with self.subTest(name):
+                profiles.write(self.path, [Function(name, memory=2)])
+                report = self.json("report")
+                self.assertIn(f"in {brief} (app.c", report["headline"])
+                self.assertEqual(report["findings"][0]["function"], name)
+                self.assertRegex(self.report(), f"annotate '?{re.escape(brief)}'?\n")
+                self.assertEqual(self.json("annotate", brief)["function"]["name"], name)
+
+    def test_kernel_time_in_the_headline_has_advice(self) -> None:
+        profiles.write(self.path, [Function("all", 0.24, 0.12, 0.12, 0.12, 0.12),
+                                   Function("fault", blind=0.13, module="[kernel]")],
+                       sql="UPDATE summary SET user_seconds = 0.72, kernel_seconds = 0.13")
+        report = self.json("report")
+        self.assertIn("kernel", report["headline"])
+        self.assertIn("kernel_seconds", [finding["id"] for finding in report["findings"]])
+
     def test_the_seconds_on_the_screen_add_up(self) -> None:
         text = self.report()
         parts = ["Back end", "Bad speculation", "Retiring (useful work)", "Front end",
@@ -178,12 +218,48 @@ class Reports(harness.Case):
             ([], "whystall run"), (["cut.stall"], "damaged"), (["new.stall"], "upgrade"),
             (["--format", "xml"], "json"), (["--by", "file"], "module"),
             (["--level", "0"], "from 1"), (["--nope"], "--help"),
+            (["a.stall", "-o", "a.html"], "--format html --report-file a.html"),
             (["a.stall", "--report-file", "no/such"], "No such file")]
         for arguments, words in cases:
             with self.subTest(arguments):
                 done = self.whystall("report", *arguments, status=2)
                 self.assertIn(words, done.stderr)
                 self.assertEqual((done.stdout, done.stderr.count("\n")), ("", 1))
+
+    def test_a_short_run_is_not_told_so_twice(self) -> None:
+        note = "INSERT INTO notes VALUES ('no_bursts', 'Give it more work.')"
+        profiles.write(self.path, [Function("f", blind=0.002)], sql=note)
+        self.assertRegex(self.report(), "too short")
+        self.assertNotIn("more work", self.report())
+        profiles.write(self.path, [Function("f", blind=2)], sql=note)
+        self.assertIn("more work", self.report())
+
+    def test_vtunes_cpu_time_has_no_idle_time_in_it(self) -> None:
+        paste = ("Elapsed Time: 5.000s\n    CPU Time: 8.000s\n"
+                 "    Memory Bound: 50.0% of Pipeline Slots\n")
+        report = self.json("report", "-", input=paste)
+        self.assertEqual(report["metrics"]["memory_bound"]["seconds"], 4)
+        self.assertNotIn("seconds", [finding["id"] for finding in report["findings"]])
+
+    def test_slips_get_the_command_that_was_meant(self) -> None:
+        cases = [(["sh"], "whystall run --"), (["record", "sh"], "whystall run --"),
+                 (["whystall.stall"], "whystall report FILE"),
+                 (["annotate", "whystall.stall", "chase"], "annotate FUNCTION whystall.stall"),
+                 (["explain", "whystall.stall"], "explain TERM whystall.stall"),
+                 (["explain", "memory", "bound"], "in quotes")]
+        for arguments, words in cases:
+            with self.subTest(arguments):
+                self.assertIn(words, self.whystall(*arguments, status=2).stderr)
+        self.assertIn("--fail-if", self.whystall("help", "diff").stdout)
+
+    def test_the_suggested_command_names_the_file(self) -> None:
+        self.assertIn("whystall annotate chase\n", self.report())
+        self.path.rename(self.folder / "a b.stall")
+        self.assertIn("whystall annotate chase 'a b.stall'\n", self.report("a b.stall"))
+
+    def test_the_words_on_the_screen_can_be_explained(self) -> None:
+        for word in ("the rest", "Cause unknown", "bad spec", "timer", "execution"):
+            self.assertIn("\n\n", self.whystall("explain", word).stdout)
 
 
 class Annotations(harness.Case):

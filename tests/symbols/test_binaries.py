@@ -86,6 +86,21 @@ class Binaries(harness.Case):
                 self.build(f"{compiler} -O2 -g -o a a.c")
                 self.check_described(self.division())
 
+    def test_inlined_library_code_goes_by_the_line_that_calls_it(self) -> None:
+        source = ("#include <functional>\nstatic inline long common(long a, long b) {\n"
+                  "    return std::divides<long>()(a, b);\n}\n"
+                  'extern "C" long work(long a, long b) { return common(a, b); }\n'
+                  "int main() {}\n")
+        for compiler in ("g++", "clang++"):
+            with self.subTest(compiler):
+                self.build(f"{compiler} -O2 -g -o a a.cc",
+                           a_cc=source)
+                division = self.division()
+                self.profile(division)
+                place = self.places[division[0]]
+                self.assertEqual((place["file"], place["line"]), (str(self.folder / "a.cc"), 3))
+                self.assertIn("std::divides", place["inlined"])
+
     def test_a_hot_function_is_listed_whole(self) -> None:
         self.build("gcc -O2 -g -o a a.c")
         self.profile(self.division())

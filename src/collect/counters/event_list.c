@@ -287,7 +287,8 @@ static bool fail_unknown(const char *text, const GPtrArray *pmus, GError **error
                     text);
     return fail(error,
                 "there is no event \"%s\" on this machine, which has no hardware counters (see "
-                "whystall doctor); software events such as page-faults do work",
+                "whystall doctor); software events such as page-faults do work, and "
+                "whystall run --episodes models the number and length of stalls",
                 text);
 }
 
