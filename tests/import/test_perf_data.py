@@ -106,8 +106,9 @@ class Layouts(PerfDataCase):
 
 class Records(PerfDataCase):
     def test_group_reads_give_each_member_its_gain(self) -> None:
-        shape: dict[str, Any] = {"fields": Event.fields | pf.READ,
-                                 "read_format": pf.FORMAT_TIMES | pf.FORMAT_ID | pf.FORMAT_GROUP | pf.FORMAT_LOST}
+        shape: dict[str, Any] = {
+            "fields": Event.fields | pf.READ,
+            "read_format": pf.FORMAT_TIMES | pf.FORMAT_ID | pf.FORMAT_GROUP | pf.FORMAT_LOST}
         file = PerfFile(Event("cycles", 1, **shape), Event("instructions", 2, **shape))
         file.mmap(1, "/a", 0x1000)
         file.mmap(1, "/b", 0x2000)
