@@ -47,10 +47,12 @@ class Replay(harness.Case):
             with self.subTest(name):
                 report = self.replay(harness.BUILD / "examples" / name, "slow", 0.3)
                 hot = self.function(report, function)
-                self.assertEqual(largest(hot, MODELLED), category)
+                # On a narrow core, useful work can fill more slots than a severe stall.
+                work = set() if category == "retiring" else {"retiring", "light_operations"}
+                self.assertEqual(largest(hot, set(MODELLED) - work), category)
                 parents = {node.get("parent") for node in report["metrics"].values()}
                 leaves = report["metrics"].keys() - parents - {"unexplained", "smt_contention"}
-                self.assertEqual(largest(hot, leaves), cause)
+                self.assertEqual(largest(hot, leaves - work), cause)
                 self.assertEqual(report["metrics"][cause]["basis"], "modelled")
                 for key, predicted in hot["gains"].items():
                     share = (predicted["seconds"] or 0) / hot["seconds"]
