@@ -119,21 +119,15 @@ uint32_t guilty_place(const struct analysis *analysis, const struct row *functio
     return place ? place : hottest_place(profile, function->key, sources_cycles(analysis, NULL));
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *location_text(const struct analysis *analysis, const struct row *function,
                           uint32_t place_id)
 {
     const struct place *place = PROFILE_PLACE(analysis->profile, place_id);
     g_autofree char *name = brief_name(function->name);
     if (place->file && place->line)
-        return analysis_text(analysis, "%s (%s:%u)", name, file_name(place->file), place->line);
+        return analysis_text(analysis, "%s (%s:%u)", name, basename(place->file), place->line);
     if (function->module && *name != '[' && !strstr(name, "+0x"))
-        return analysis_text(analysis, "%s (%s)", name, file_name(function->module));
+        return analysis_text(analysis, "%s (%s)", name, basename(function->module));
     return analysis_text(analysis, "%s", name);
 }
 
