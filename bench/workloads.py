@@ -77,7 +77,7 @@ def prepare() -> dict[str, list[str | Path]]:
         text = words(48 << 20)
         files = {"words.txt": text, "short.txt": text[:10 << 20], "work.sql": SQL,
                  "work.py": PYTHON, "work.pl": PERL, "work.lua": LUA, "work.c": c_source(900),
-                 "work.bc": "scale = 4200; 4 * a(1); quit\n", "ready": ""}
+                 "work.bc": "scale = 3300; 4 * a(1)\nquit\n", "ready": ""}
         for name, contents in files.items():
             (FOLDER / name).write_text(contents)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
@@ -93,10 +93,11 @@ def prepare() -> dict[str, list[str | Path]]:
         "mawk": ["mawk", "{ for (i = 1; i <= NF; i++) n[$i]++ } END { print length(n) }",
                  *["words.txt"] * 6],
         "sort": ["env", "LC_ALL=C", "sort", "--parallel=1", "-S1G", "-k3", *["words.txt"] * 3],
-        "sed": ["env", "LC_ALL=C", "sed", "-E", r"s/([a-e]+)([t-z])/\2\1/g", "words.txt"],
-        "grep": ["env", "LC_ALL=C", "grep", "-cP", r"\b(\w+) .*\b\1\b", *["words.txt"] * 6],
-        "sha512sum": ["sha512sum", *["words.txt"] * 50],
+        "sed": ["env", "LC_ALL=C", "sed", "-E", r"s/([a-e]+)([t-z])/\2\1/g", *["words.txt"] * 3],
+        "grep": ["sh", "-c", r"LC_ALL=C exec grep -cP '\b(\w+) .*\b\1\b' $0 $0 $0 > found",
+                 "words.txt"],
+        "sha512sum": ["sha512sum", *["words.txt"] * 18],
         "bc": ["bc", "-lq", "work.bc"],
         "lua": ["lua5.4", "work.lua"],
-        "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', "words.txt"],
+        "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', "short.txt", "short.txt"],
     }
