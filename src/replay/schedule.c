@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-enum { LONG_BURST = 700000, EARLY_BURSTS = 25, ENOUGH_BURSTS = 300 };
+enum { LONG_BURST = 700000, EARLY_BURSTS = 25, ENOUGH_BURSTS = 45 };
 
 /* The share of the target's time that bursts may cost, and how much more early on and with
  * --precise. */
@@ -44,7 +44,7 @@ int64_t schedule_gap_ns(struct schedule *schedule, struct burst_cost cost)
     double budget = BUDGET * (schedule->precise ? PRECISE_BUDGET : 1);
     budget *= bursts < EARLY_BURSTS
                   ? EARLY_BUDGET
-                  : MIN(1, pow(ENOUGH_BURSTS / bursts, schedule->precise ? 0.5 : 1));
+                  : MIN(1, pow(ENOUGH_BURSTS / bursts, schedule->precise ? 0.4 : 0.9));
     return (int64_t)MAX(schedule->cost_ns / budget * g_random_double_range(0.6, 1.4),
                         cost.own_ns + cost.pause_ns + REST_NS);
 }

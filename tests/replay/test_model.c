@@ -152,8 +152,8 @@ TEST(random_branches_are_mispredicted_and_patterns_are_learnt)
     /* With the addresses of some runs, two paths share an entry: 0.02 for each such pair. */
     for (size_t i = 100; i < 1 << 20; i++)
         bytes[i] = bytes[i - 100];
-    assert_near(per_round(branch, 5, 1).of[MISPREDICTS], 0, 0.11);
-    assert_near(per_round(jump, 6, 1).of[MISPREDICTS], 0, 0.11);
+    assert_near(per_round(branch, 5, 1).of[MISPREDICTS], 0, 0.03);
+    assert_near(per_round(jump, 6, 1).of[MISPREDICTS], 0, 0.03);
 }
 
 LOOP(divide, "xor edx, edx; mov ecx, 3; div rcx");

@@ -61,6 +61,12 @@ static void allocate(struct guess **slots, const uint16_t *tags, int from, uint3
     }
 }
 
+/* Two paths that share a slot would otherwise take it from each other for ever. */
+static bool skips_a_table(const struct predictor *predictor, int found)
+{
+    return found + 2 < HISTORY_TABLES && mix(predictor->path_length) >> 62 == 0;
+}
+
 static bool predict_by_history(struct predictor *predictor, struct guess *base, uint64_t key,
                                uint32_t outcome)
 {
@@ -81,7 +87,7 @@ static bool predict_by_history(struct predictor *predictor, struct guess *base, 
     bool is_fresh = !longest->confidence && !longest->is_useful && second->confidence > 1;
     bool is_right = (is_fresh ? second : longest)->outcome == outcome;
     if (longest->outcome != outcome && !is_right)
-        allocate(slots, tags, found + 1, outcome);
+        allocate(slots, tags, found + 1 + skips_a_table(predictor, found), outcome);
     if (longest->outcome != second->outcome)
         longest->is_useful = longest->outcome == outcome;
     if (is_fresh)
