@@ -17,9 +17,11 @@ enum { LEAST_BURSTS = 3 };
 
 #define LEAST_USABLE_SHARE 0.1
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FOR_EACH_BURST(burst, bursts)                                                              \
     for (const struct burst_tally *burst = (const struct burst_tally *)(bursts)->data;             \
          burst < (const struct burst_tally *)(bursts)->data + (bursts)->len; burst++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* A watch times the kernel's work for the thread too. This is that time over the user time; the
  * one added stands for the sample in user code for which the thread was picked. */

@@ -231,9 +231,10 @@ static GPtrArray **large_parts(const struct tally *tally, const struct tally_tab
 
 static void publish_functions(struct publisher *p, const struct scaling *scalings)
 {
+    unsigned count = p->tally->functions.entries->len;
     g_autofree GPtrArray **threads = large_parts(p->tally, &p->tally->threads);
     g_autofree GPtrArray **instructions = large_parts(p->tally, &p->tally->instructions);
-    for (unsigned i = 0; i < p->tally->functions.entries->len; i++) {
+    for (unsigned i = 0; i < count; i++) {
         if (i && scalings[i].seconds)
             publish_function(p, TALLY_FUNCTION(p->tally, i), &scalings[i],
                              &(struct function_parts){threads[i], instructions[i]});
