@@ -90,8 +90,8 @@ int command_report(int argc, char **argv)
     if (!options_parse(&usage, &argc, &argv, &options, &error))
         return cli_fail(error, EXIT_BAD_INPUT);
     limit_detail(&options);
-    bool one_file = argc == 2 && g_file_test(argv[1], G_FILE_TEST_IS_REGULAR);
-    options.profile_file = one_file ? argv[1] : options.output;
+    if (argc > 1)
+        options.profile_file = g_file_test(argv[1], G_FILE_TEST_IS_REGULAR) ? argv[1] : "FILE";
     enum merge_kind kind = merge_kind_for(&options, repeats);
     g_autoptr(profile) profile = argc > 1 ? read_all(argv + 1, argc - 1, kind, &options, &error)
                                           : read_default(kind, &options, &error);

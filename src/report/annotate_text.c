@@ -15,6 +15,9 @@
 
 enum { CONTEXT = 2 }; /* cold rows on each side of a warm one */
 
+/* A longer line is worth more than the name of the function that was inlined there. */
+enum { SHORT_SOURCE = 28 };
+
 struct listing {
     const struct annotation *annotation;
     struct grid *grid;
@@ -131,7 +134,9 @@ static void add_line(struct listing *listing, const struct annotated_line *line)
     add_cost(listing, line->rows->pdata, line->rows->len, line->seconds, line->weight);
     grid_text(listing->grid, location);
     grid_text(listing->grid, source);
-    g_autofree char *inlined = place->inlined ? brief_name(place->inlined) : NULL;
+    bool has_room =
+        terminal_columns(source) <= SHORT_SOURCE || listing->annotation->report->view.all;
+    g_autofree char *inlined = place->inlined && has_room ? brief_name(place->inlined) : NULL;
     grid_format(listing->grid, inlined ? "in %s" : "", inlined);
     grid_style(listing->grid, STYLE_DIM);
 }

@@ -256,6 +256,7 @@ class Reports(harness.Case):
         self.assertIn("whystall annotate chase\n", self.report())
         self.path.rename(self.folder / "a b.stall")
         self.assertIn("whystall annotate chase 'a b.stall'\n", self.report("a b.stall"))
+        self.assertIn("annotate chase 'a b.stall'\n", self.report("a b.stall", "a b.stall"))
 
     def test_the_words_on_the_screen_can_be_explained(self) -> None:
         for word in ("the rest", "Cause unknown", "bad spec", "timer", "execution"):
@@ -277,6 +278,14 @@ class Annotations(harness.Case):
         for kind in ("lines", "instructions"):
             self.assertEqual([row["seconds"] for row in report[kind]], [2.25, 0.75])
             self.assertAlmostEqual(report[kind][0]["cause_seconds"]["memory_bound"], 1.5)
+
+    def test_an_inlined_name_gives_way_to_a_long_line(self) -> None:
+        name = "std::unordered_map<unsigned long, unsigned int>::operator[]"
+        line = "for (auto &order : orders) totals[order.customer] += order.cents;"
+        for source, shown in ((line, line), ("m[k]++;", "in std::unordered_map::operator[]")):
+            profiles.write(self.folder / "whystall.stall", [Function("f", memory=1, source=source)],
+                           sql=f"UPDATE places SET inlined = '{name}'")
+            self.assertIn(shown, self.whystall("annotate", "f").stdout)
 
     def test_a_function_is_found_as_people_name_it(self) -> None:
         for name, seconds in (("parse", 1.5), ("libx.so:parse", 0.1), ("ns::parse_all", 0.4),
