@@ -114,6 +114,15 @@ TEST(a_chase_costs_the_latency_of_the_level_that_holds_it)
     }
 }
 
+LOOP(even_column, "mov eax, esi; and eax, 1023; imul eax, eax, 4096; add rdx, [rdi+rax]");
+LOOP(padded_column, "mov eax, esi; and eax, 1023; imul eax, eax, 4160; add rdx, [rdi+rax]");
+
+TEST(a_stride_of_whole_pages_overflows_its_sets_of_l2)
+{
+    assert_near(per_round(even_column, 4, 1).of[L2_MISSES], 1, 0.01);
+    assert_near(per_round(padded_column, 4, 1).of[L2_MISSES], 0, 0.01);
+}
+
 LOOP(stream, "add rax, [rdi]; add rdi, 64");
 LOOP(probes, "imul eax, esi, 0x9e3779b1; shr eax, 9; add rdx, [rdi+rax*8]");
 LOOP(fill, "mov [rdi], rax; add rdi, 64");
@@ -260,6 +269,7 @@ int main(void)
     sandbox = sandbox_create(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chase_costs_the_latency_of_the_level_that_holds_it),
+        cmocka_unit_test(a_stride_of_whole_pages_overflows_its_sets_of_l2),
         cmocka_unit_test(independent_misses_are_bound_by_bandwidth),
         cmocka_unit_test(random_branches_are_mispredicted_and_patterns_are_learnt),
         cmocka_unit_test(every_core_names_the_limit_of_a_small_loop),

@@ -49,8 +49,17 @@ static inline bool cache_touch(struct cache *cache, uint64_t key)
     return cache_touch_set(cache, (uint32_t)key % cache->sets, key);
 }
 
-/** The same, for a table whose sets go by a hash, or by physical addresses that we cannot see. */
+/** The same, for a table whose sets go by a hash. */
 static inline bool cache_touch_hashed(struct cache *cache, uint64_t key)
 {
     return cache_touch_set(cache, (mix(key) >> 32) * cache->sets >> 32, key);
+}
+
+/** For lines in a physically indexed cache: the offset in the page is all that we know of the set.
+ */
+static inline bool cache_touch_physical(struct cache *cache, uint64_t line)
+{
+    enum { PAGE_LINES = 64 };
+    uint64_t colour = (mix(line / PAGE_LINES) >> 32) * MAX(1, cache->sets / PAGE_LINES) >> 32;
+    return cache_touch_set(cache, (colour * PAGE_LINES + line % PAGE_LINES) % cache->sets, line);
 }

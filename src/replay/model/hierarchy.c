@@ -90,7 +90,7 @@ static bool keeps_stride(struct op *op, uint64_t address)
 
 static int level_of(struct hierarchy *hierarchy, uint64_t line)
 {
-    if (cache_touch_hashed(&hierarchy->levels[LEVEL_L2], line))
+    if (cache_touch_physical(&hierarchy->levels[LEVEL_L2], line))
         return LEVEL_L2;
     reach_visit(&hierarchy->reach, line);
     bool is_held = cache_touch_hashed(&hierarchy->levels[LEVEL_L3], line) ||
