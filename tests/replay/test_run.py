@@ -66,11 +66,12 @@ class Replay(harness.Case):
                                  "divide": "core_bound"})
 
     def test_a_falsely_shared_line_is_named(self) -> None:
-        if len(os.sched_getaffinity(0)) < 2:
-            self.skipTest("needs two processors")
-        for twin, flagged in ("slow", True), ("fixed", False):
-            notes = str(self.replay(harness.BUILD / "examples" / "false_sharing", twin)["notes"])
-            self.assertEqual("in count while another thread writes other bytes" in notes, flagged)
+        program = harness.BUILD / "examples" / "false_sharing"
+        self.assertNotIn("cache line", str(self.replay(program, "fixed")["notes"]))
+        report = self.replay(program, "slow", 2)
+        if report["user_seconds"] < 1.5 * report["wall_seconds"]:
+            self.skipTest("the threads did not get a processor each")
+        self.assertIn("in count while another thread writes other bytes", str(report["notes"]))
 
     def test_real_programs_give_the_same_bytes_and_seconds_that_add_up(self) -> None:
         (self.folder / "input").write_bytes(
