@@ -38,6 +38,8 @@ static void end_run(struct toplev *reader)
 char *toplev_line(struct toplev *reader)
 {
     for (char *line; !reader->ended && (line = lines_next(&reader->lines));) {
+        if (line[0] == '#')
+            text_plain_blanks(line);
         const char *text = line + strspn(line, " \t\""), *cpu = strstr(text, " on ");
         reader->drilling |= g_str_has_prefix(text, "Rerunning workload");
         if (!g_str_has_prefix(text, "# ") || !g_ascii_isdigit(text[2]) || !cpu)

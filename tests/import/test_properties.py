@@ -100,6 +100,11 @@ class Properties(harness.Case):
             with self.subTest(path.name, form=form):
                 self.assertEqual(self.results(SAVED_FORMS[form](text)), self.results(text.encode()))
 
+    def test_no_break_spaces_do_not_hide_the_cpu_that_toplev_names(self) -> None:
+        text = (SAMPLES[0].parents[1] / "toplev_text/level3.txt").read_text()
+        report = json.loads(self.read(text.replace(" ", "\u00a0").encode()).stdout)
+        self.assertEqual(report["source"]["model"], "skylakex")
+
     def test_a_cut_never_changes_a_count(self) -> None:
         chance = random.Random(2)
         for name in "stat_text/default.txt", "stat_csv/default.csv", "stat_json/default.json":
