@@ -18,6 +18,7 @@ enum {
     ERESTARTSYS = 512,
     ERESTARTNOHAND = 514, /* the kernel restarts the call, unless a handler runs */
     SYSCALL_LENGTH = 2,
+    AIO_EVENT_SIZE = 32,
     LARGEST_TRANSFER = 0x7ffff000,
 };
 
@@ -25,8 +26,11 @@ enum shape {
     BUFFER,  /* (fd, buffer, size, ...) */
     VECTOR,  /* (fd, iovecs, count) */
     MESSAGE, /* (fd, msghdr, flags) */
+    BATCH,   /* (fd, mmsghdrs, count, flags), and to read a timeout */
     RANDOM,  /* (buffer, size, flags) */
     FILE_TO, /* (fd, file, offset, size) */
+    PIPE_TO, /* (pipe, offset, fd, offset, size, flags) */
+    EVENTS,  /* (context, least, most, events, timeout, ...) */
     OPAQUE,  /* may come back partly done, and cannot be continued */
 };
 
@@ -46,12 +50,12 @@ static const struct transfer {
     {SYS_recvmsg, MESSAGE, .reads = true, .plain_call = SYS_recvfrom},
     {SYS_getrandom, RANDOM},
     {SYS_sendfile, FILE_TO},
-    {SYS_splice, OPAQUE},
+    {SYS_splice, PIPE_TO},
+    {SYS_sendmmsg, BATCH},
+    {SYS_recvmmsg, BATCH, .reads = true},
+    {SYS_io_getevents, EVENTS},
+    {SYS_io_pgetevents, EVENTS},
     {SYS_pwritev2, OPAQUE},
-    {SYS_sendmmsg, OPAQUE},
-    {SYS_recvmmsg, OPAQUE},
-    {SYS_io_getevents, OPAQUE},
-    {SYS_io_pgetevents, OPAQUE},
     {SYS_io_uring_enter, OPAQUE},
     {SYS_ioctl, OPAQUE},
 };
@@ -104,15 +108,27 @@ static uint64_t socket_flags(const struct transfer *transfer, const struct user_
 {
     if (transfer->shape == MESSAGE)
         return call->rdx;
+    if (transfer->shape == BATCH)
+        return call->r10;
     return transfer->call == SYS_sendto || transfer->call == SYS_recvfrom ? call->r10 : 0;
+}
+
+static bool is_pipe(pid_t tid, int fd)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, fd);
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISFIFO(file.st_mode);
 }
 
 /* Whether, left alone, the call would not have returned before it had moved everything. */
 static bool moves_everything(pid_t tid, const struct transfer *transfer,
                              const struct user_regs_struct *call)
 {
-    if (transfer->shape == RANDOM)
+    if (transfer->shape == RANDOM || transfer->shape == EVENTS)
         return true;
+    /* A splice into a pipe moves only what is at hand and fits. */
+    if (transfer->shape == PIPE_TO)
+        return !is_pipe(tid, call->rdx) && is_blocking(tid, call->rdx);
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)call->rdi);
     struct stat file;
     uint64_t flags = socket_flags(transfer, call);
@@ -120,6 +136,8 @@ static bool moves_everything(pid_t tid, const struct transfer *transfer,
         return false;
     if (is_endless(&file))
         return true;
+    if (transfer->shape == BATCH)
+        return !(transfer->reads && flags & MSG_WAITFORONE) && is_blocking(tid, call->rdi);
     bool waits = transfer->reads ? flags & MSG_WAITALL && is_byte_stream(path)
                  : transfer->shape == FILE_TO
                      ? !S_ISFIFO(file.st_mode)
@@ -152,6 +170,52 @@ static bool advance(unsigned long long *buffer, unsigned long long *size, uint64
     return true;
 }
 
+static uint64_t batch_entry(const struct user_regs_struct *call, uint64_t index)
+{
+    return call->rsi + index * sizeof(struct mmsghdr);
+}
+
+/* On a stream, the last message that sendmmsg() counts may have gone only in part. */
+static bool aim_at_last_message(pid_t tid, const struct user_regs_struct *call,
+                                struct user_regs_struct *next)
+{
+    struct mmsghdr last;
+    if (!peek(tid, batch_entry(call, call->rax - 1), &last, sizeof last) ||
+        !aim_at_buffer(tid, (uint64_t)last.msg_hdr.msg_iov, last.msg_hdr.msg_iovlen, last.msg_len,
+                       next))
+        return false;
+    next->rax = SYS_sendto;
+    next->r8 = next->r9 = 0;
+    return true;
+}
+
+static void add_to_last_message(pid_t tid, const struct user_regs_struct *call, unsigned moved)
+{
+    uint64_t address = batch_entry(call, call->rax - 1) + offsetof(struct mmsghdr, msg_len);
+    unsigned length;
+    if (!peek(tid, address, &length, sizeof length))
+        return;
+    length += moved;
+    struct iovec ours = {&length, sizeof length}, theirs = {(void *)address, sizeof length};
+    process_vm_writev(tid, &ours, 1, &theirs, 1, 0);
+}
+
+static bool aim_at_batch(pid_t tid, bool reads, const struct user_regs_struct *call,
+                         struct user_regs_struct *next)
+{
+    /* recvmmsg() writes back what is left of its timeout. */
+    struct timespec left;
+    if (reads && call->r8 &&
+        !(peek(tid, call->r8, &left, sizeof left) && (left.tv_sec || left.tv_nsec)))
+        return false;
+    if (!reads && aim_at_last_message(tid, call, next))
+        return true;
+    unsigned count = reads ? (unsigned)call->rdx : MIN((unsigned)call->rdx, UIO_MAXIOV);
+    next->rsi = batch_entry(call, call->rax);
+    next->rdx = count - call->rax;
+    return call->rax < count;
+}
+
 /* Turns @next, a copy of @call, into the arguments for what is left. False if nothing is. */
 static bool aim_at_rest(pid_t tid, const struct transfer *transfer,
                         const struct user_regs_struct *call, struct user_regs_struct *next)
@@ -164,6 +228,16 @@ static bool aim_at_rest(pid_t tid, const struct transfer *transfer,
         return advance(&next->rdi, &next->rsi, call->rax);
     case FILE_TO:
         return advance(&(unsigned long long){0}, &next->r10, call->rax);
+    case PIPE_TO:
+        /* The call ends by right once it has emptied the pipe. */
+        next->r9 |= SPLICE_F_NONBLOCK;
+        return advance(&(unsigned long long){0}, &next->r8, call->rax);
+    case EVENTS:
+        next->rdx -= call->rax;
+        next->r10 += call->rax * AIO_EVENT_SIZE;
+        return advance(&(unsigned long long){0}, &next->rsi, call->rax);
+    case BATCH:
+        return aim_at_batch(tid, transfer->reads, call, next);
     case VECTOR:
         return aim_at_buffer(tid, call->rsi, call->rdx, call->rax, next);
     case MESSAGE:
@@ -183,11 +257,12 @@ static bool continue_transfer(pid_t tid, const struct user_regs_struct *call)
 {
     const struct transfer *transfer = find_transfer(call->orig_rax);
     struct user_regs_struct next = *call;
-    if (!transfer || (long)call->rax <= 0 || call->rax >= LARGEST_TRANSFER ||
-        !aim_at_rest(tid, transfer, call, &next) || !moves_everything(tid, transfer, call))
+    if (!transfer || (long)call->rax <= 0 || call->rax >= LARGEST_TRANSFER)
         return false;
     next.rax = transfer->shape == VECTOR || transfer->shape == MESSAGE ? transfer->plain_call
                                                                        : transfer->call;
+    if (!aim_at_rest(tid, transfer, call, &next) || !moves_everything(tid, transfer, call))
+        return false;
     next.orig_rax = -1;
     next.rip -= SYSCALL_LENGTH;
     return ptrace(PTRACE_SETREGS, tid, NULL, &next) == 0;
@@ -207,6 +282,16 @@ void repair_begin(struct repair *repair, pid_t tid)
     repair->active = continue_transfer(tid, call);
 }
 
+/* Whether a wait for messages or events, which came back with some, ended by timeout or error. */
+static bool ended_by_right(pid_t tid, const struct user_regs_struct *call)
+{
+    bool may_end = call->orig_rax == SYS_recvmmsg ||
+                   (find_transfer(call->orig_rax)->shape == EVENTS && call->r8);
+    struct task_status status;
+    return may_end && task_status_read(tid, &status) &&
+           !((status.thread_pending | status.process_pending) & ~status.blocked);
+}
+
 void repair_step(struct repair *repair, pid_t tid)
 {
     struct user_regs_struct now;
@@ -214,10 +299,14 @@ void repair_step(struct repair *repair, pid_t tid)
     if (repair->entered || ptrace(PTRACE_GETREGS, tid, NULL, &now) < 0)
         return;
     long moved = now.rax;
-    if (moved > 0)
+    if (moved > 0 && repair->result.orig_rax == SYS_sendmmsg && now.orig_rax == SYS_sendto)
+        add_to_last_message(tid, &repair->result, moved);
+    else if (moved > 0)
         repair->result.rax += moved;
-    bool woken = moved == -EINTR || moved == -ERESTARTSYS;
-    if (!(moved > 0 || woken) || !continue_transfer(tid, &repair->result))
+    /* A recvmmsg() that was cut short leaves one of these on the socket, for the next to take. */
+    bool woken = moved == -EINTR || moved == -ERESTARTSYS || moved == -ERESTARTNOHAND;
+    bool goes_on = woken || (moved > 0 && !ended_by_right(tid, &repair->result));
+    if (!goes_on || !continue_transfer(tid, &repair->result))
         repair_end(repair, tid);
 }
 
