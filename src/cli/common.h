@@ -1,10 +1,11 @@
 /* What the commands share: options, messages, and the way from a profile to a report. */
 #pragma once
 
+#include "host/process.h"
 #include "import/import.h"
 #include "report/report.h"
 
-enum { EXIT_BAD_INPUT = 2, EXIT_WHYSTALL_FAILED = 125 };
+enum { EXIT_BAD_INPUT = 2 };
 
 #define DEFAULT_PROFILE "whystall.stall"
 

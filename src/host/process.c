@@ -2,6 +2,7 @@
 
 #include "host/proc.h"
 #include "host/signals.h"
+#include "host/stop.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,13 +30,11 @@ static struct process *process_create(pid_t pid)
     return process;
 }
 
-static G_NORETURN void exec_when_released(char *const *argv, int gate, pid_t parent)
+static G_NORETURN void exec_when_released(char *const *argv, int gate)
 {
     char go;
     if (read(gate, &go, 1) != 1)
         _exit(EXIT_CANNOT_EXECUTE);
-    /* Yama lets only ancestors trace. This admits whystall's helpers too. */
-    prctl(PR_SET_PTRACER, parent);
     if (first_descriptor_limit.rlim_max)
         setrlimit(RLIMIT_NOFILE, &first_descriptor_limit);
     signals_restore();
@@ -54,17 +53,19 @@ struct process *process_start(char *const *argv, GError **error)
         return NULL;
     }
     AUTO_CLOSE int ours = gate[0], theirs = gate[1];
-    pid_t parent = getpid(), pid = fork();
+    struct lineage lineage = {0};
+    pid_t pid = stop_needs_ancestor() ? lineage_fork(&lineage) : fork();
     if (pid < 0) {
         error_set(error, errno, "cannot start %s", argv[0]);
         return NULL;
     }
     if (pid == 0) {
         close(ours);
-        exec_when_released(argv, theirs, parent);
+        exec_when_released(argv, theirs);
     }
     struct process *process = process_create(pid);
     process->started = true;
+    process->lineage = lineage;
     process->gate_fd = g_steal_fd(&ours);
     process->program = g_strdup(argv[0]);
     return process;
@@ -75,11 +76,23 @@ static double seconds(struct timeval time)
     return time.tv_sec + time.tv_usec * 1e-6;
 }
 
+static bool has_gone(const struct process *process)
+{
+    if (process->end_fd >= 0)
+        return poll(&(struct pollfd){process->end_fd, POLLIN}, 1, 0) > 0;
+    struct task_status status;
+    return !task_status_read(process->pid, &status) || (status.state == 'Z' && status.threads < 2);
+}
+
 static void reap(struct process *process, int options)
 {
-    int status;
-    struct rusage usage;
-    if (wait4(process->pid, &status, options | __WNOTHREAD, &usage) <= 0 || WIFSTOPPED(status))
+    /* This stands if the command's parent was killed, and its status is lost. */
+    int status = W_EXITCODE(EXIT_WHYSTALL_FAILED, 0);
+    struct rusage usage = {0};
+    pid_t reaped = process->lineage.tracer
+                       ? lineage_wait(&process->lineage, &status, options, &usage)
+                       : wait4(process->pid, &status, options, &usage);
+    if (reaped == 0 || (reaped < 0 && !has_gone(process)) || WIFSTOPPED(status))
         return;
     process->ended = true;
     process->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -141,14 +154,6 @@ bool process_check_access(pid_t pid, GError **error)
            fail(error, "%s is setuid or another user's; run whystall as root", name);
 }
 
-static bool has_gone(const struct process *process)
-{
-    if (process->end_fd >= 0)
-        return poll(&(struct pollfd){process->end_fd, POLLIN}, 1, 0) > 0;
-    struct task_status status;
-    return !task_status_read(process->pid, &status) || (status.state == 'Z' && status.threads < 2);
-}
-
 bool process_poll(struct process *process)
 {
     if (!process->ended && process->started)
@@ -166,13 +171,14 @@ void process_destroy(struct process *process)
         shutdown(process->gate_fd, SHUT_RDWR);
         reap(process, 0);
     }
+    lineage_end(&process->lineage);
     fd_clear(&process->gate_fd);
     fd_clear(&process->end_fd);
     g_free(process->program);
     g_free(process);
 }
 
-static G_NORETURN void become_helper(const char *name, void (*serve)(int), int socket)
+int process_become_helper(const char *name, int socket)
 {
     sigset_t all;
     sigfillset(&all);
@@ -180,8 +186,7 @@ static G_NORETURN void become_helper(const char *name, void (*serve)(int), int s
     prctl(PR_SET_NAME, name);
     dup2(socket, 0);
     closefrom(1);
-    serve(0);
-    _exit(0);
+    return 0;
 }
 
 int process_fork_helper(const char *name, void (*serve)(int socket))
@@ -191,7 +196,9 @@ int process_fork_helper(const char *name, void (*serve)(int socket))
         return -1;
     AUTO_CLOSE int ours = ends[0], theirs = ends[1];
     pid_t pid = fork();
-    if (pid == 0)
-        become_helper(name, serve, theirs);
+    if (pid == 0) {
+        serve(process_become_helper(name, theirs));
+        _exit(0);
+    }
     return pid < 0 ? -1 : g_steal_fd(&ours);
 }

@@ -3,14 +3,15 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "host/lineage.h"
 
 #include <sys/types.h>
 
-enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_WHYSTALL_FAILED = 125, EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 struct process {
     pid_t pid;
-    bool started; /* by whystall, so it is our child */
+    bool started; /* by whystall */
     bool ended, exec_failed;
     /* These are set once a started process has ended. */
     int status;                                /* as a shell gives it: 128 + N after signal N */
@@ -21,6 +22,7 @@ struct process {
     int end_fd; /* for poll(): readable once it has ended. -1 before Linux 5.3 */
     int gate_fd;
     char *program;
+    struct lineage lineage;
 };
 
 /** Forks @argv and holds it just before exec. It gets the descriptors, environment, limits and
@@ -45,7 +47,10 @@ DEFINE_AUTOPTR(process);
 /** Raises whystall's own limit on descriptors as far as it may. Commands keep the old one. */
 void process_raise_descriptor_limit(void);
 
-/** Forks a helper that runs @serve on one end of a packet socket, and then exits. The helper has no
- * other descriptor, and blocks every signal. Returns the other end, or -1.
- */
+/** Makes this process, just forked, a helper: it blocks every signal, and has no descriptor but
+ * @socket, whose new number is returned. */
+int process_become_helper(const char *name, int socket);
+
+/** Forks a helper that runs @serve on one end of a packet socket, and then exits. Returns the other
+ * end, or -1. */
 int process_fork_helper(const char *name, void (*serve)(int socket));

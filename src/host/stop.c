@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "host/kernel.h"
+#include "host/lineage.h"
 #include "host/parcel.h"
-#include "host/priority.h"
 #include "host/proc.h"
 #include "host/process.h"
 #include "host/tracer.h"
@@ -50,23 +50,19 @@ bool stop_check_strangers(GError **error)
 
 #ifdef __x86_64__
 
-static void serve_as_helper(int socket)
+bool stop_needs_ancestor(void)
 {
-    /* Ctrl-Z, or a kill of whystall's process group, must not catch it with a thread held. */
-    setsid();
-    priority_hurry();
-    for (int fds[PARCEL_DESCRIPTORS]; parcel_receive(socket, fds);)
-        if (fds[0] >= 0)
-            tracer_spawn(fds[0]);
-    tracer_wait_for_all();
+    return kernel_number(YAMA_SCOPE, 0) == YAMA_ONLY_ANCESTORS && !stop_check_strangers(NULL);
 }
 
 static int helper_socket(void)
 {
     static gsize started;
     static int socket;
+    if (lineage_tracer_socket() >= 0)
+        return lineage_tracer_socket();
     if (g_once_init_enter(&started)) {
-        socket = process_fork_helper("stall-tracer", serve_as_helper);
+        socket = process_fork_helper(TRACER_NAME, tracer_serve);
         g_once_init_leave(&started, 1);
     }
     return socket;
@@ -77,13 +73,7 @@ void stop_prepare(void)
     helper_socket();
 }
 
-static void hand_to_helper(int fd)
-{
-    parcel_send(helper_socket(), &fd, 1);
-    close(fd);
-}
-
-static void ask(void (*hand_over)(int), struct tracer_request request, struct stop_private *stop)
+static void ask(struct tracer_request request, struct stop_private *stop)
 {
     int ends[2];
     fd_clear(&stop->socket);
@@ -92,7 +82,8 @@ static void ask(void (*hand_over)(int), struct tracer_request request, struct st
         return;
     stop->socket = ends[0];
     send(stop->socket, &request, sizeof request, MSG_NOSIGNAL);
-    hand_over(ends[1]);
+    parcel_send(helper_socket(), &ends[1], 1);
+    close(ends[1]);
     TEMP_FAILURE_RETRY(recv(stop->socket, &stop->reply, sizeof stop->reply, 0));
 }
 
@@ -128,8 +119,7 @@ static bool checks_leaks(pid_t tid, const struct task_status *status)
 static bool is_our_tracer(pid_t tid)
 {
     struct task_status tracer;
-    return !task_status_read(tid, &tracer) || tracer.pid == getpid() ||
-           g_str_equal(tracer.name, "stall-tracer");
+    return !task_status_read(tid, &tracer) || g_str_equal(tracer.name, TRACER_NAME);
 }
 
 static bool check_traceable(pid_t tid, const struct task_status *status, GError **error)
@@ -182,10 +172,7 @@ static enum stop_outcome try_stop(struct tracer_request request, struct stop_pri
         return STOP_DENIED;
     if (status.state != 'R' || status.tracer)
         return STOP_MISSED;
-    ask(hand_to_helper, request, stop);
-    /* Yama may admit only ancestors, and the helper is none. */
-    if (stop->reply.outcome == STOP_DENIED && kernel_number(YAMA_SCOPE, 0) == YAMA_ONLY_ANCESTORS)
-        ask(tracer_spawn, request, stop);
+    ask(request, stop);
     if (stop->reply.outcome == STOP_UNSAFE)
         error_set(error, 0,
                   "a pause of %s could let a signal that it ignores wake its other threads early; "
@@ -202,6 +189,11 @@ static enum stop_outcome try_stop(struct tracer_request request, struct stop_pri
 }
 
 #else
+
+bool stop_needs_ancestor(void)
+{
+    return false;
+}
 
 bool stop_check(GError **error)
 {

@@ -30,6 +30,9 @@ bool stop_check(GError **error);
 /** Whether that also holds for this user's other processes. */
 bool stop_check_strangers(GError **error);
 
+/** Whether Yama lets this user trace descendants and nothing else; see host/lineage.h. */
+bool stop_needs_ancestor(void);
+
 /** Forks the helper that does the tracing. Call it before any thread is made. */
 void stop_prepare(void);
 

@@ -5,6 +5,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "host/kernel.h"
+#include "host/parcel.h"
+#include "host/priority.h"
 #include "host/proc.h"
 #include "host/repair.h"
 
@@ -23,6 +25,9 @@ enum {
     TICK_NS = 500000,
     SETTLE_NS = 5000000,
     RELEASE_NS = 1000000, /* kept back from the longest pause, for letting go */
+    NAP_US = 500,
+    LINGER_NAPS = 100,
+    LINGER_NAP_US = 10000,
     MOST_GUARDS = 128,
     SYSCALL_STOP = SIGTRAP | 0x80,
 };
@@ -485,7 +490,7 @@ static void *run_tracer(void *socket_pointer)
     return NULL;
 }
 
-void tracer_spawn(int socket)
+static void spawn(int socket)
 {
     pthread_t thread;
     tracers++;
@@ -497,10 +502,26 @@ void tracer_spawn(int socket)
     }
 }
 
-void tracer_wait_for_all(void)
+void tracer_serve(int socket)
 {
+    /* Ctrl-Z, or a kill of whystall's process group, must not catch it with a thread held. */
+    setsid();
+    priority_hurry();
+    for (int fds[PARCEL_DESCRIPTORS]; parcel_receive(socket, fds);)
+        if (fds[0] >= 0)
+            spawn(fds[0]);
+    for (int naps = 0; tracers && naps < LINGER_NAPS; naps++)
+        g_usleep(NAP_US);
+    if (tracers)
+        send(socket, "", 1, MSG_NOSIGNAL);
     while (tracers)
-        g_usleep(10000);
+        g_usleep(LINGER_NAP_US);
+}
+
+#else
+
+void tracer_serve(G_GNUC_UNUSED int socket)
+{
 }
 
 #endif

@@ -8,6 +8,8 @@
 
 #include "host/stop.h"
 
+#define TRACER_NAME "stall-tracer"
+
 struct tracer_request {
     pid_t tid;
     int timeout_ms;
@@ -22,8 +24,7 @@ struct tracer_reply {
     uint8_t vector_state[16384];
 };
 
-/** Serves one stop on @socket, which it closes, on a new thread. */
-void tracer_spawn(int socket);
-
-/** Waits until no thread is traced. */
-void tracer_wait_for_all(void);
+/** The work of the helper process: serves each stop whose socket arrives over @socket, until that
+ * is shut down and no thread is traced. If a repair keeps it for long after that, it sends a byte.
+ */
+void tracer_serve(int socket);

@@ -5,10 +5,17 @@
 #include "host/stop.h"
 #include "support/check.h"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define MIXER BUILD_DIR "/programs/mixer"
 #define DENY BUILD_DIR "/programs/deny"
+
+/* The tracer is no ancestor of these programs, which Yama may ask of it. */
+static void admit_tracer(G_GNUC_UNUSED void *data)
+{
+    prctl(PR_SET_PTRACER, getppid());
+}
 
 static pid_t spawn(const char *command)
 {
@@ -16,7 +23,7 @@ static pid_t spawn(const char *command)
     GPid pid;
     assert_true(g_shell_parse_argv(command, NULL, &argv, NULL));
     assert_true(g_spawn_async(NULL, argv, NULL, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH,
-                              NULL, NULL, &pid, NULL));
+                              admit_tracer, NULL, &pid, NULL));
     return pid;
 }
 
@@ -155,6 +162,9 @@ TEST(threads_that_are_made_during_a_trace_run)
 
 TEST(exec_from_another_thread_is_no_denial)
 {
+    /* Such an exec undoes admit_tracer(). */
+    if (stop_needs_ancestor())
+        skip();
     int status;
     harass(spawn("'" BUILD_DIR "/programs/habits' exec 0.5"), &status);
     assert_int_equal(status, 0);
