@@ -45,7 +45,7 @@ class Replay(harness.Case):
     def test_examples_show_their_planted_cause(self) -> None:
         for name, (function, category, cause, gain) in EXAMPLES.items():
             with self.subTest(name):
-                report = self.replay(harness.BUILD / "examples" / name, "slow", 0.3)
+                report = self.replay(harness.BUILD / "examples" / name, "slow", 0.6)
                 hot = self.function(report, function)
                 # On a narrow core, useful work can fill more slots than a severe stall.
                 work = set() if category == "retiring" else {"retiring", "light_operations"}

@@ -203,7 +203,8 @@ static int64_t fill(struct pipeline *p, struct access access, int64_t start, str
             start = MAX(start, miss_time(p, costs->parallel_misses));
         is_crowded = joins_crowd(p, access.level, start);
         done = start + walk + costs->latency[access.level];
-        blame->tlb_share = 256 * walk / (done - start);
+        /* Over a set that only DRAM holds, about half of a walk is itself a wait for DRAM. */
+        blame->tlb_share = (access.level == LEVEL_DRAM ? 128 : 256) * walk / (done - start);
     }
     blame->cause = p->miss_causes[p->misses % QUEUE] = causes[access.level][is_crowded];
     p->miss_done[p->misses % QUEUE] = done;

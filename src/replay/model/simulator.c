@@ -4,7 +4,7 @@
 #include "replay/model/frontend.h"
 #include "replay/model/pipeline.h"
 
-enum { LEAST_STEPS = 400, MAX_INSTRUCTION_ROWS = 8192, HOT_RUNS = 16 };
+enum { LEAST_STEPS = 400, MAX_INSTRUCTION_ROWS = 8192, HOT_RUNS = 16, REMEMBERED_LINES = 1000 };
 
 struct known_block {
     uint32_t first_op, words, function;
@@ -12,7 +12,8 @@ struct known_block {
     uint32_t runs; /* in the scored half of this burst */
 };
 
-/* How the distinct lines of a thread's bursts grew, with older bursts fading. */
+/* How the distinct lines of a thread's bursts grew, with older bursts fading. They only steady a
+ * burst that touches few lines. */
 struct footprint {
     int tid;
     double quarter, half, all;
@@ -186,7 +187,7 @@ static struct footprint observe(struct simulator *simulator, const uint64_t *rec
 static double cold_miss_rate(struct simulator *simulator, int tid, struct footprint now)
 {
     struct footprint *past = &simulator->footprints[tid % G_N_ELEMENTS(simulator->footprints)];
-    double kept = past->tid == tid ? 0.7 : 0;
+    double kept = past->tid == tid ? MIN(0.7, REMEMBERED_LINES / (past->all + 1)) : 0;
     *past = (struct footprint){tid, kept * past->quarter + now.quarter,
                                kept * past->half + now.half, kept * past->all + now.all};
     double scale = (now.all + 1) / (past->all + 1);
