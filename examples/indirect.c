@@ -5,7 +5,7 @@ enum { COUNT = 1 << 17, OPCODES = 8 };
 
 #define OPCODE(number, statement)                                                                  \
     case number:                                                                                   \
-        statement;                                                                                 \
+        (statement);                                                                               \
         OPAQUE(value);                                                                             \
         break
 
