@@ -1,6 +1,5 @@
 """`whystall run` with replay, on the examples and on real programs."""
 import glob
-import os
 import shutil
 import subprocess
 from typing import Any
