@@ -130,6 +130,13 @@ class Page(harness.Case):
         self.browser.press("Escape")
         self.assertEqual(len(self.browser.texts("#flame .box")), 5)
 
+    def test_pointing_at_a_box_does_not_move_the_graph(self) -> None:
+        self.show("report", self.profile(), width=700)
+        top = "document.querySelector('.flame').getBoundingClientRect().y + scrollY"
+        before = self.browser.evaluate(top)
+        self.browser.click("#flame .box", "parse")
+        self.assertEqual(self.browser.evaluate(top), before)
+
     def test_without_stacks_functions_are_under_modules(self) -> None:
         flame = data_of(self.show("report", self.profile(sql="DELETE FROM frames")))["flame"]
         self.assertEqual({box["name"]: box["seconds"] for box in flame if "name" in box},

@@ -49,10 +49,13 @@ function legend(causes, timed, whole) {
       timed.seconds === null ? percentText(part.share) : `${secondsText(part.amount, whole)} s`))));
 }
 
-/** What a chart says of the part that is pointed at.
- * @param {ReportData} data @param {string} name @param {Timed} timed @param {...Child} more */
-function readout(data, name, timed, ...more) {
+/** Says in `element` what a chart shows of the part that is pointed at. The element never shrinks, or
+ * the chart below it would jump from under the pointer.
+ * @param {HTMLElement} element @param {ReportData} data @param {string} name @param {Timed} timed
+ * @param {...Child} more */
+function readOut(element, data, name, timed, ...more) {
+  if (element.isConnected) element.style.minHeight = `${element.getBoundingClientRect().height}px`;
   const seconds = timed.seconds !== null && `${secondsText(timed.seconds, timed.seconds)} s`;
-  return [make("p", "", make("code", "", name), seconds && make("b", "", seconds), ...more),
-    legend(data.causes, timed, timed.seconds)];
+  return fill(element, [make("p", "", make("code", "", name), seconds && make("b", "", seconds), ...more),
+    legend(data.causes, timed, timed.seconds)]);
 }

@@ -41,8 +41,8 @@ class FlameView {
   /** @param {number} at */
   describe(at) {
     const box = this.boxes[at];
-    fill(this.readout, readout(this.report.data, this.nameOf(at), box, make("span", "dim", percentText(box.share)),
-      this.report.functionLink(box.function, "Show its code")));
+    readOut(this.readout, this.report.data, this.nameOf(at), box, make("span", "dim", percentText(box.share)),
+      this.report.functionLink(box.function, "Show its code"));
   }
 
   /** @param {KeyboardEvent} event */

@@ -17,7 +17,7 @@ class TimelineView {
     /** @type {Chart | null} */
     this.chart = null;
     this.cursor = shape("rect", { class: "cursor" });
-    this.readout = fill(make("div", "readout"), readout(data, "all", data.total));
+    this.readout = readOut(make("div", "readout"), data, "all", data.total);
     this.frame = having(make("div", "chart"), {
       tabindex: 0, role: "slider", "aria-label": "Interval", "aria-valuemin": 0,
       "aria-valuemax": this.intervals.length - 1, "aria-valuenow": 0,
@@ -62,9 +62,9 @@ class TimelineView {
     });
     having(this.frame,
       { "aria-valuenow": at, "aria-valuetext": `${interval.name}: ${splitText(data.causes, interval)}` });
-    fill(this.readout, readout(data, interval.name, interval, link && make("span", "dim", "most in ", link),
+    readOut(this.readout, data, interval.name, interval, link && make("span", "dim", "most in ", link),
       metric && make("span", "",
-        `${metric.title} ${valueText(metric, this.valueIn(interval, this.metric)) || "unknown"}`)));
+        `${metric.title} ${valueText(metric, this.valueIn(interval, this.metric)) || "unknown"}`));
   }
 
   /** The layers to stack, each with a height for every interval, and their axis. */
