@@ -6,6 +6,7 @@
 #include "memory/cache.h"
 #include "memory/chase.h"
 #include "memory/kernels.h"
+#include "memory/retention.h"
 #include "memory/rivals.h"
 #include "memory/trials.h"
 
@@ -13,7 +14,7 @@
 #include <sched.h>
 
 /* The number changes with the method, so that older figures are measured again. */
-#define CACHE_NAME "calibration-2"
+#define CACHE_NAME "calibration-3"
 #define GROUP "calibration"
 
 #define BUFFER_BYTES (128 * MIB)
@@ -50,27 +51,6 @@ static double hit_latency_ns(const struct buffer *buffer, size_t bytes)
     for (int round = 0; round < 3; round++)
         best = fmin(best, latency_ns(buffer, bytes));
     return best;
-}
-
-/** The best of three, since neighbours come and go. */
-static bool mostly_faster(const struct buffer *buffer, size_t bytes, double ns)
-{
-    bool first = latency_ns(buffer, bytes) < ns, second = latency_ns(buffer, bytes) < ns;
-    return first == second ? first : latency_ns(buffer, bytes) < ns;
-}
-
-/** The size, from @fits to @most, at which half the loads go to DRAM. Other cores and other
- * tenants take their part of L3, so this is often far below its nominal size. */
-static double usable_l3(const struct buffer *buffer, size_t fits, size_t most,
-                        const struct calibration *known)
-{
-    double halfway = (known->latency_ns[LEVEL_L3] + known->latency_ns[LEVEL_DRAM]) / 2;
-    while (fits < most && mostly_faster(buffer, MIN(2 * fits, most), halfway))
-        fits = MIN(2 * fits, most);
-    if (fits >= most)
-        return fits;
-    size_t gap = MIN(2 * fits, most) - fits;
-    return fits + gap * (mostly_faster(buffer, fits + gap / 2, halfway) ? 0.75 : 0.25);
 }
 
 enum { STREAM_TRIALS = 32, STREAM_TRIAL_BYTES = 512 << 10 };
@@ -132,32 +112,33 @@ static size_t nominal_bytes(enum memory_level level, size_t otherwise)
     return bytes >= 8 * KIB ? (size_t)fmin(bytes, BUFFER_BYTES) : otherwise;
 }
 
-static void measure(const struct buffer *buffer, struct calibration *calibration)
+static bool measure(const struct buffer *buffer, struct calibration *calibration, GError **error)
 {
     size_t l1 = nominal_bytes(LEVEL_L1, 32 * KIB), l2 = nominal_bytes(LEVEL_L2, MIB);
-    size_t l3 = MIN(nominal_bytes(LEVEL_L3, BUFFER_BYTES), buffer->bytes);
+    calibration->bytes[LEVEL_L1] = l1;
+    calibration->bytes[LEVEL_L2] = l2;
+    calibration->bytes[LEVEL_L3] = nominal_bytes(LEVEL_L3, 32 * MIB);
+    struct canaries canaries;
+    if (!canaries_init(&canaries, l2, error))
+        return false;
     size_t inside[] = {l1 / 2, MIN(4 * l1, l2 / 2), MAX(l2 * 5 / 2, 2 * MIB)};
     for (int level = LEVEL_L1; level < LEVEL_DRAM; level++) {
         inside[level] = MIN(inside[level], buffer->bytes);
-        calibration->latency_ns[level] = hit_latency_ns(buffer, inside[level]);
+        calibration->latency_ns[level] = level == LEVEL_L3 ? canaries_fresh_ns(&canaries)
+                                                           : hit_latency_ns(buffer, inside[level]);
         calibration->line_ns[level] = line_ns(buffer, inside[level], 4 * STREAM_TRIALS);
     }
+    canaries_deinit(&canaries);
     calibration->hertz = probe_hertz(2000);
     calibration->cached_walk_ns = cached_walk_ns(buffer, calibration);
     measure_dram(buffer, calibration);
-    calibration->bytes[LEVEL_L1] = l1;
-    calibration->bytes[LEVEL_L2] = l2;
-    double usable = usable_l3(buffer, inside[LEVEL_L3], l3, calibration);
-    /* Another tenant's burst cannot be seen from here, but it seldom lasts for two searches. */
-    if (usable < (double)l3)
-        usable = fmax(usable, usable_l3(buffer, inside[LEVEL_L3], l3, calibration));
-    calibration->bytes[LEVEL_L3] = usable;
     /* Without a usable L3 its figures are DRAM's, give or take the noise. */
     for (int level = LEVEL_L3; level >= LEVEL_L1; level--) {
         double *latency = &calibration->latency_ns[level], *line = &calibration->line_ns[level];
         latency[0] = fmin(latency[0], latency[1]);
         line[0] = fmin(line[0], line[1]);
     }
+    return true;
 }
 
 static const struct field {
@@ -237,7 +218,8 @@ bool calibration_measure(struct calibration *calibration_ret, GError **error)
         return false;
     struct rivals rivals = rivals_start();
     buffer_touch(&buffer);
-    measure(&buffer, calibration_ret);
+    if (!measure(&buffer, calibration_ret, error))
+        return false;
     /* Figures from a cramped run must not outlive it. */
     if (bytes == BUFFER_BYTES)
         save(calibration_ret, rivals_since(&rivals) > 0);

@@ -126,6 +126,11 @@ double chain_time_of(struct chain *chain, size_t loads)
            (walk.steps * chain->walkers);
 }
 
+double chain_time_once(struct chain *chain, size_t loads)
+{
+    return trials_median_ns(walk_alone, &(struct walk){chain, loads}, 1) / loads;
+}
+
 double chain_time(struct chain *chain)
 {
     if (chain->flags & CHAIN_COLD)

@@ -39,6 +39,9 @@ double chain_time(struct chain *chain);
 /** The same from about @loads loads. */
 double chain_time_of(struct chain *chain, size_t loads);
 
+/** The mean over the next @loads loads of the first walker, for lines that may differ in level. */
+double chain_time_once(struct chain *chain, size_t loads);
+
 /** The median chain_time() of @rounds cold chains. */
 double chase_cold_ns(char *data, size_t bytes, unsigned walkers, unsigned flags, unsigned rounds);
 

@@ -72,6 +72,7 @@ static void describe_memory(const struct burst *burst, const GArray *regions,
                                  : 0,
             .own_copy = own_copy_of(region),
             .forbidden = !(region->readable || region->executable) || is_device(region),
+            .is_writable = region->writable,
             .is_anonymous = !region->inode && region->writable && !region->shared,
         };
     }
@@ -104,6 +105,7 @@ static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandb
     if (!stop_vector_state(stop, request->vector_state, sizeof request->vector_state))
         return BURST_MISSED;
     request->run_on_to = 0;
+    request->will_run_on = burst->may_run_on && burst->lacked_counter;
     request->registers = stop->registers;
     request->traced_instructions = burst->instructions;
     request->deadline_ns = stop->since_ns + TRACE_NS;
@@ -157,10 +159,12 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, stru
     move_sandbox(sandbox, processor_of(burst->tid));
 
     enum burst_outcome outcome = pause_and_run(burst, sandbox, watch, error);
-    burst->rate = outcome == BURST_TAKEN ? progress_rate(&burst->progress, &channel->result) : NAN;
+    burst->rate = outcome == BURST_TAKEN
+                      ? progress_rate(&burst->progress, &channel->result, burst->bounds)
+                      : NAN;
     burst->may_run_on &=
         outcome == BURST_TAKEN && channel->result.end == END_DEADLINE && watch->user_ticks;
-    if (burst->may_run_on && isnan(burst->rate))
+    if (burst->may_run_on && !(burst->rate > SUSPECT_PACE * burst->bounds.likely))
         watch_take_landmarks(watch);
     watch_end(watch);
     return outcome;
@@ -181,11 +185,11 @@ void burst_explain_end(const struct burst *burst, const struct burst_result *res
 }
 
 bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct watch *watch,
-                  double likely_rate, GError **error)
+                  GError **error)
 {
     struct channel *channel = sandbox->channel;
     const struct burst_result *result = &channel->result;
-    uint64_t wanted = (uint64_t)(likely_rate * RUN_ON_NATIVE_NS * 1e-9);
+    uint64_t wanted = (uint64_t)(burst->bounds.likely * RUN_ON_NATIVE_NS * 1e-9);
     if (wanted <= 2 * result->snapshots[result->snapshot_count - 1].instructions)
         return true;
     struct landmarks landmarks;
@@ -197,10 +201,10 @@ bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct wat
         return false;
 
     /* After a fault or a system call the shadow may have gone another way than the thread. */
-    if (result->end != END_COMPLETE && result->snapshot_count < MAX_SNAPSHOTS / 4)
-        return true;
-    burst->rate = progress_rate(&burst->progress, result);
-    if (isnan(burst->rate))
-        burst->rate = landmarks_rate(&landmarks, watch, result);
+    if (result->end == END_COMPLETE || result->snapshot_count >= MAX_SNAPSHOTS / 4)
+        burst->rate = progress_rate(&burst->progress, result, burst->bounds);
+    double rate = landmarks_rate(&landmarks, watch, result);
+    if (!(burst->rate > SUSPECT_PACE * rate) && rate < burst->bounds.fastest)
+        burst->rate = rate;
     return true;
 }

@@ -4,11 +4,17 @@
 #include "replay/progress.h"
 #include "replay/shadow/sandbox.h"
 
+/* A counter that starts over between two looks at it seems slow, so a rate below this share of
+ * another is checked. */
+#define SUSPECT_PACE 0.6
+
 struct burst {
     int pid, tid;
-    uint64_t instructions; /* how many to trace */
-    bool may_run_on;       /* cleared if the shadow cannot */
-    bool in_parallel;      /* other threads of the target are running too */
+    uint64_t instructions;     /* how many to trace */
+    bool may_run_on;           /* cleared if the shadow cannot */
+    bool in_parallel;          /* other threads of the target are running too */
+    bool lacked_counter;       /* the last burst did, until it ran on */
+    struct rate_bounds bounds; /* as far as they are known */
 
     int64_t from_ns, until_ns; /* the pause; both 0 if there was none */
     double rate;               /* instructions per second of CPU time, or NAN */
@@ -36,7 +42,8 @@ void burst_explain_end(const struct burst *burst, const struct burst_result *res
                        GError **error);
 
 /** Measures the rate anew, by letting the shadow run on for as long as the watch lasted at
- * @likely_rate. That shows slow counters, counters that start over, and the landmarks. The thread
- * is not paused, so pages new to the shadow may be from its future; the trace is spoilt too. */
+ * the likely rate. That shows slow counters, counters that start over, and the landmarks. The
+ * thread is not paused, so pages new to the shadow may be from its future; the trace is spoilt too.
+ */
 bool burst_run_on(struct burst *burst, struct sandbox *sandbox, const struct watch *watch,
-                  double likely_rate, GError **error);
+                  GError **error);

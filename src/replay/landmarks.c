@@ -18,6 +18,9 @@ void landmarks_choose(struct landmarks *landmarks, const struct watch *watch,
 {
     landmarks->first_word = request->watched_count;
     landmarks->words = 0;
+    for (unsigned i = 0; i < LANDMARKS; i++)
+        request->sought[i] = watch->landmark_count == LANDMARKS ? watch->landmarks[i].tick.moment
+                                                                : (struct moment){0};
     for (unsigned page = 0; page < watch->hot.count && watch->landmark_count == LANDMARKS; page++)
         for (unsigned word = 0; word < PAGE_WORDS && request->watched_count < MAX_WATCHED; word++) {
             uint32_t first = watch->landmarks[0].reading.words[page][word];
@@ -66,12 +69,19 @@ struct place {
     double from, to;
 };
 
+/* Registers alone can recur, or never come, if the shadow has strayed a little. The slow values
+ * then have to tell. */
 static struct place find(const struct landmarks *landmarks, const struct watch *watch,
                          const struct burst_result *result, unsigned number)
 {
+    const struct sighting *sighting = &result->sightings[number];
+    if (sighting->count == 1)
+        return (struct place){sighting->instructions, sighting->instructions};
+    if (result->snapshot_count < MAX_SNAPSHOTS / 4)
+        return (struct place){NAN, NAN};
     struct votes votes = {0};
     for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
-        vote(&votes, result, i, watch->landmarks[number].tick.registers[i]);
+        vote(&votes, result, i, watch->landmarks[number].tick.moment.registers[i]);
     for (unsigned i = 0; i < landmarks->words; i++)
         vote(&votes, result, GENERAL_REGISTERS + landmarks->first_word + i,
              landmarks->values[number][i]);
@@ -91,7 +101,7 @@ static struct place find(const struct landmarks *landmarks, const struct watch *
 double landmarks_rate(const struct landmarks *landmarks, const struct watch *watch,
                       const struct burst_result *result)
 {
-    if (watch->landmark_count < LANDMARKS || result->snapshot_count < 2 * SLOW_SNAPSHOTS)
+    if (watch->landmark_count < LANDMARKS)
         return NAN;
     struct place first = find(landmarks, watch, result, 0),
                  second = find(landmarks, watch, result, 1);

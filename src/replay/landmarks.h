@@ -10,7 +10,7 @@ struct landmarks {
     uint32_t values[LANDMARKS][MAX_WATCHED];
 };
 
-/** Has @request watch the words in which the landmarks of @watch differ, too. */
+/** Has @request seek the landmarks of @watch, and watch the words in which they differ too. */
 void landmarks_choose(struct landmarks *landmarks, const struct watch *watch,
                       struct burst_request *request);
 

@@ -42,3 +42,15 @@ void note_shared_line(struct session *session, const struct shared_line *line,
                        "them at the end."
                      : "other bytes of it: false sharing. Align each thread's data to 64 bytes.");
 }
+
+void note_shared_l3(struct profile *profile, double bytes, double l3_bytes,
+                    const struct counts *run)
+{
+    if (bytes < l3_bytes / 4 && run->of[DRAM_BOUND] > 0.1 * run->of[CYCLES])
+        profile_note(
+            profile, "shared_l3",
+            "Other threads, programs or virtual machines kept emptying L3, so a thread had "
+            "about %.0f MB of its %.0f MB. Data that fits in L3 still came from DRAM, and "
+            "times will vary with that load.",
+            MAX(1, bytes / MIB), l3_bytes / MIB);
+}

@@ -11,3 +11,7 @@ void note_no_causes(struct profile *profile, const GError *obstacle, unsigned pa
 /** Names @line, unless it is NULL or contested accesses are a small part of @run. */
 void note_shared_line(struct session *session, const struct shared_line *line,
                       const struct counts *run);
+
+/** Says so if @run waited much for DRAM while it had only @bytes, a small part, of L3. */
+void note_shared_l3(struct profile *profile, double bytes, double l3_bytes,
+                    const struct counts *run);

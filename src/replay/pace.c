@@ -7,13 +7,15 @@
 enum { LEAST_BURSTS = 3 };
 
 /* Relative standard deviations: what stays of a measured rate however many bursts there are, what
- * one burst alone has, and what the model's own rate has. docs/figures.md has the evidence. */
+ * one burst alone has, what the model's own rate has, and what it has once other bursts have
+ * corrected it. docs/figures.md has the evidence. */
 #define METHOD_ERROR 0.06
 #define BURST_ERROR 0.3
 #define MODEL_ERROR 0.3
+#define UNSEEN_ERROR 0.15
 
 /* A false counter can give any rate, so one burst may be only this far from the median. */
-#define FARTHEST 3.5
+#define FARTHEST 2.2
 
 #define LEAST_USABLE_SHARE 0.1
 
@@ -49,51 +51,54 @@ static double burst_ratio(const struct burst_tally *burst, const struct pace *ru
 }
 
 struct mean {
-    double weights, squared_weights, sum, squares;
+    unsigned bursts;
+    double weights, ratio, variance; /* which is relative */
 };
 
-static void add_burst(struct mean *mean, const struct burst_tally *burst, const struct pace *run,
-                      double weight)
+/* Over the bursts that have a rate and that @function dominated; all of them if it is 0. A counter
+ * is as likely to be twice too fast as twice too slow, so the mean is of logarithms. */
+static struct mean mean_of(const GArray *bursts, const struct pace *run, uint32_t function)
 {
-    double ratio = burst_ratio(burst, run);
-    if (isnan(ratio))
-        return;
-    ratio = CLAMP(ratio, run->median / FARTHEST, run->median * FARTHEST);
-    mean->weights += weight;
-    mean->squared_weights += weight * weight;
-    mean->sum += weight * ratio;
-    mean->squares += weight * ratio * ratio;
-}
-
-static double relative_variance(const struct mean *mean)
-{
-    double effective = mean->weights * mean->weights / mean->squared_weights;
-    double spread = MAX(0, mean->squares * mean->weights / (mean->sum * mean->sum) - 1);
-    return (spread + BURST_ERROR * BURST_ERROR / effective) / effective;
+    g_autofree double *logs = g_new(double, 3 * (size_t)bursts->len + 1);
+    double *weights = logs + bursts->len, *sorted = weights + bursts->len;
+    struct mean mean = {0};
+    FOR_EACH_BURST (burst, bursts)
+        if (!isnan(burst->rate) && (!function || burst->main_function == function)) {
+            sorted[mean.bursts] = logs[mean.bursts] = log(burst_ratio(burst, run));
+            mean.weights += weights[mean.bursts++] = burst->sum.of[INSTRUCTIONS];
+        }
+    if (!mean.bursts)
+        return mean;
+    double middle = median(sorted, mean.bursts), sum = 0, squares = 0, concentration = 0;
+    for (unsigned i = 0; i < mean.bursts; i++) {
+        double weight = weights[i] / mean.weights;
+        double offset = CLAMP(logs[i] - middle, -log(FARTHEST), log(FARTHEST));
+        sum += weight * offset;
+        squares += weight * offset * offset;
+        concentration += weight * weight;
+    }
+    mean.ratio = exp(middle + sum);
+    mean.variance =
+        (MAX(0, squares - sum * sum) + BURST_ERROR * BURST_ERROR * concentration) * concentration;
+    return mean;
 }
 
 struct pace pace_of_bursts(const GArray *bursts)
 {
     struct pace pace = {false, 1, MODEL_ERROR, .kernel_factor = kernel_factor(bursts)};
-    g_autofree double *ratios = g_new(double, bursts->len);
-    FOR_EACH_BURST (burst, bursts)
-        if (!isnan(burst->rate))
-            ratios[pace.usable_bursts++] = burst_ratio(burst, &pace);
-    if (pace.usable_bursts < MAX(LEAST_BURSTS, LEAST_USABLE_SHARE * bursts->len))
+    struct mean mean = mean_of(bursts, &pace, 0);
+    pace.usable_bursts = mean.bursts;
+    if (mean.bursts < MAX(LEAST_BURSTS, LEAST_USABLE_SHARE * bursts->len))
         return pace;
 
-    pace.median = median(ratios, pace.usable_bursts);
-    struct mean mean = {0};
     double all = 0;
-    FOR_EACH_BURST (burst, bursts) {
-        add_burst(&mean, burst, &pace, burst->sum.of[INSTRUCTIONS]);
+    FOR_EACH_BURST (burst, bursts)
         all += burst->sum.of[INSTRUCTIONS];
-    }
     /* The bursts without a rate may not be like the others. */
-    double unseen = (1 - mean.weights / all) * MODEL_ERROR * 0.75;
+    double unseen = (1 - mean.weights / all) * UNSEEN_ERROR;
     pace.is_measured = true;
-    pace.ratio = mean.sum / mean.weights;
-    pace.error = sqrt(relative_variance(&mean) + unseen * unseen + METHOD_ERROR * METHOD_ERROR);
+    pace.ratio = mean.ratio;
+    pace.error = sqrt(mean.variance + unseen * unseen + METHOD_ERROR * METHOD_ERROR);
     return pace;
 }
 
@@ -101,14 +106,12 @@ struct pace pace_of_bursts(const GArray *bursts)
 struct pace pace_in_function(const GArray *bursts, const struct pace *run,
                              const struct function_tally *function)
 {
-    struct mean mean = {0};
     double cycles = 0;
     FOR_EACH_BURST (burst, bursts)
-        if (run->median && burst->main_function == function->function) {
-            add_burst(&mean, burst, run, burst->sum.of[INSTRUCTIONS]);
-            cycles += burst->sum.of[CYCLES];
-        }
-    if (!mean.weights || cycles < function->sum.of[CYCLES] * 0.75)
-        return (struct pace){false, 1, INFINITY};
-    return (struct pace){true, mean.sum / mean.weights, sqrt(relative_variance(&mean))};
+        cycles += burst->main_function == function->function ? burst->sum.of[CYCLES] : 0;
+    struct mean mean = {0};
+    if (!run->is_counted && cycles >= function->sum.of[CYCLES] * 0.75)
+        mean = mean_of(bursts, run, function->function);
+    return mean.bursts ? (struct pace){true, mean.ratio, sqrt(mean.variance)}
+                       : (struct pace){false, 1, INFINITY};
 }

@@ -9,8 +9,8 @@ struct pace {
     double ratio; /* the real instruction rate over the model's; 1 if it is not measured */
     double error; /* of the ratio, as a relative standard deviation */
     unsigned usable_bursts;
-    bool is_counted;              /* by the PMU, over the whole run */
-    double kernel_factor, median; /* what burst_ratio() needs, for pace_in_function() */
+    bool is_counted;      /* by the PMU, over the whole run */
+    double kernel_factor; /* for pace_in_function() */
 };
 
 struct pace pace_of_bursts(const GArray *bursts);

@@ -10,6 +10,10 @@ enum { LEAST_INTERVAL_NS = 300000, LARGEST_STEP = 1 << 28 };
 #define WORD_SPREAD 4.0
 #define REGISTER_SPREAD 1.6
 
+/* Among thousands of words, some that go up and down look steady by chance. They give a rate far
+ * too low, since they cover the same ground many times between two looks. */
+#define LEAST_LIKELY_PACE 0.25
+
 /* A value over time or over instructions. Only 32 bits count, so that it may wrap. */
 struct series {
     unsigned count;
@@ -51,7 +55,7 @@ static double speed_of_register(const struct watch *watch, unsigned number)
     struct series series;
     series.count = 0;
     for (unsigned i = 0; i < watch->user_ticks; i++)
-        add_point(&series, watch->ticks[i].ns, watch->ticks[i].registers[number]);
+        add_point(&series, watch->ticks[i].ns, watch->ticks[i].moment.registers[number]);
     unsigned last = series.count - 1;
     return series.count < 3 ? NAN : steady_slope(&series, 0, last, last, REGISTER_SPREAD);
 }
@@ -102,7 +106,8 @@ static double units_per_instruction(const struct series *series)
                                                : NAN;
 }
 
-double progress_rate(const struct progress *progress, const struct burst_result *result)
+double progress_rate(const struct progress *progress, const struct burst_result *result,
+                     struct rate_bounds bounds)
 {
     unsigned count = 0;
     double rates[G_N_ELEMENTS(progress->per_ns)];
@@ -114,7 +119,8 @@ double progress_rate(const struct progress *progress, const struct burst_result 
             if (!series.count || at->instructions > at[-1].instructions)
                 add_point(&series, at->instructions, at->values[i]);
         double rate = 1e9 * progress->per_ns[i] / units_per_instruction(&series);
-        if (rate > 0)
+        if (rate > (i < GENERAL_REGISTERS ? 0 : LEAST_LIKELY_PACE * bounds.likely) &&
+            rate < bounds.fastest)
             rates[count++] = rate;
     }
     return count ? median(rates, count) : NAN;

@@ -15,5 +15,13 @@ struct progress {
 void progress_choose(struct progress *progress, const struct watch *watch,
                      struct burst_request *request);
 
-/** Instructions per second of CPU time during the watch, or NAN if nothing kept step. */
-double progress_rate(const struct progress *progress, const struct burst_result *result);
+/** In instructions per second. */
+struct rate_bounds {
+    double likely;  /* the model's, or 0 */
+    double fastest; /* that the core can do */
+};
+
+/** Instructions per second of CPU time during the watch, or NAN if nothing kept step. Counters
+ * that give an impossible rate, and words that give a very unlikely one, are left out. */
+double progress_rate(const struct progress *progress, const struct burst_result *result,
+                     struct rate_bounds bounds);

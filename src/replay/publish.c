@@ -101,7 +101,7 @@ static struct values values_of(const struct publisher *p, const struct counts *p
     values.of[UNEXPLAINED] = slots * scaling->unexplained;
     for (int gain = GAIN_BRANCHES; gain <= GAIN_EXECUTION; gain++)
         values.of[gain] =
-            slots * CLAMP(function->of[gain] / MAX(function->of[RETIRE_CYCLES], 1), 0, 1);
+            slots * scaling_gain(scaling, function->of[gain] / MAX(function->of[RETIRE_CYCLES], 1));
     for (int kind = 0; kind < STALL_KINDS; kind++) {
         values.of[STALLED + kind] = part->of[STALLED_CYCLES + kind] * scaling->stalls;
         values.of[STARTS + kind] = 0;

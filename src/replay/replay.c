@@ -10,16 +10,13 @@
 #include "replay/notes.h"
 #include "replay/publish.h"
 #include "replay/schedule.h"
+#include "replay/tenants.h"
 
 #include <math.h>
 #include <signal.h>
 
 enum { SMALL_LOOP_INSTRUCTIONS = 200, FIRST_BURST_US = 15000, RETRY_US = 3000 };
 
-/* Not every core runs nops at its full width, but all reach this share of it when alone. */
-#define LEAST_QUIET_WIDTH 0.78
-/* A measured rate below this share of the model's is checked. */
-#define SUSPECT_PACE 0.6
 /* The target must also have run for this share of a gap, or one that idles or has to queue for a
  * processor would get bursts out of all proportion. */
 #define LEAST_BUSY_SHARE 0.4
@@ -38,15 +35,17 @@ struct replay {
     struct simulator *simulator;
     struct watch watch;
     unsigned run_on_wait, run_on_patience; /* in bursts */
-    bool is_small_loop;                    /* the last burst was */
+    bool lacked_counter;
+    bool is_small_loop; /* the last burst was */
+    double recent_rate; /* measured if it was, or else the model's */
     struct huge_pages huge_pages;
+    struct tenants tenants;
     struct tally tally;
-    double cpu_ns;            /* that the target had used at the last burst */
-    int64_t gap_ns;           /* from it to the next */
-    int64_t own_ns;           /* of work on this burst beside the target */
-    double own_width, widest; /* of this machine's core: on paper, and as it has been seen */
-    GHashTable *refused;      /* processes */
-    GError *obstacle;         /* the first */
+    double cpu_ns;       /* that the target had used at the last burst */
+    int64_t gap_ns;      /* from it to the next */
+    int64_t own_ns;      /* of work on this burst beside the target */
+    GHashTable *refused; /* processes */
+    GError *obstacle;    /* the first */
 };
 
 bool replay_check(GError **error)
@@ -64,8 +63,7 @@ struct replay *replay_create(const struct replay_options *options, GError **erro
     g_autofree char *own = core_name_for(host_cpu().identity);
     if (!replay_check(error) || !core_load(own, &replay->core, error))
         return NULL;
-    replay->own_width = replay->core.width;
-    replay->widest = LEAST_QUIET_WIDTH * replay->own_width;
+    tenants_init(&replay->tenants, replay->core.width);
     if (options->core && !core_load(options->core, &replay->core, error))
         return NULL;
     /* Now, while no process of ours or the target's disturbs it, since the figures are kept. */
@@ -86,6 +84,7 @@ void replay_destroy(struct replay *replay)
     sandbox_destroy(replay->sandbox);
     simulator_destroy(replay->simulator);
     huge_pages_deinit(&replay->huge_pages);
+    tenants_deinit(&replay->tenants);
     tally_deinit(&replay->tally);
     g_hash_table_unref(replay->refused);
     g_clear_error(&replay->obstacle);
@@ -93,8 +92,9 @@ void replay_destroy(struct replay *replay)
 }
 
 /* False if it is time to stop. */
-static bool rest(struct replay *replay, int64_t microseconds)
+static bool rest(void *data, int64_t microseconds)
 {
+    struct replay *replay = data;
     int64_t until = g_get_monotonic_time() + microseconds;
     g_mutex_lock(&replay->lock);
     while (!replay->is_stopping && g_cond_wait_until(&replay->wake, &replay->lock, until))
@@ -129,28 +129,28 @@ static double cpu_ns_since_last_burst(const struct replay *replay)
     return ns - replay->cpu_ns;
 }
 
-static double core_share(struct replay *replay, const struct burst_result *result)
+static double fastest_rate(const struct replay *replay)
 {
-    replay->widest = CLAMP(result->nops_per_cycle, replay->widest, replay->own_width);
-    double share = result->nops_per_cycle / replay->widest;
-    return share > 0.9 ? 1 : MAX(share, 0.5);
+    return replay->core.width * 1.25 * replay->core.memory.hertz;
 }
 
-/* A counter that starts over between two looks at it seems slow, so a low rate is checked too.
- * Where running on changes nothing, it is tried less and less often. */
+/* Where running on changes nothing, it is tried less and less often. */
 static bool settle_rate(struct replay *replay, struct burst *burst, double modelled, GError **error)
 {
     replay->run_on_wait -= replay->run_on_wait > 0;
-    double before = burst->rate;
-    if (!burst->may_run_on || before > SUSPECT_PACE * modelled)
+    burst->bounds.likely = modelled;
+    double before = burst->rate =
+        progress_rate(&burst->progress, &replay->sandbox->channel->result, burst->bounds);
+    replay->lacked_counter = !(before > SUSPECT_PACE * modelled);
+    if (!burst->may_run_on || !replay->lacked_counter)
         return true;
     int64_t began = clock_now_ns();
-    if (!burst_run_on(burst, replay->sandbox, &replay->watch, modelled, error))
+    if (!burst_run_on(burst, replay->sandbox, &replay->watch, error))
         return false;
     replay->own_ns += clock_now_ns() - began;
     bool is_same = isnan(before) ? isnan(burst->rate) : burst->rate < 2 * before;
     replay->run_on_patience =
-        is_same ? MIN(replay->run_on_patience + (isnan(before) ? 1 : 6), 24) : 0;
+        is_same ? MIN(replay->run_on_patience + (isnan(before) ? 1 : 6), 18) : 0;
     replay->run_on_wait = replay->run_on_patience / 3;
     return true;
 }
@@ -160,11 +160,15 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
     const struct channel *channel = replay->sandbox->channel;
     double cpu_ns = cpu_ns_since_last_burst(replay);
     double hertz = channel->result.hertz;
+    if (!isnan(burst->rate))
+        replay->recent_rate =
+            sqrt(burst->rate * (replay->recent_rate ? replay->recent_rate : burst->rate));
     struct burst_context context = {
         .pid = burst->pid,
         .tid = burst->tid,
         .foreign_lines = burst->foreign_lines,
-        .core_share = core_share(replay, &channel->result),
+        .core_share = tenants_core_share(&replay->tenants, channel->result.nops_per_cycle),
+        .l3_instructions = replay->tenants.l3_seconds * replay->recent_rate,
         .huge_pages = huge_pages_of(&replay->huge_pages, burst->pid),
         .locate = locate,
         .data = &(struct lookup){replay->session, burst},
@@ -184,8 +188,10 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
     if (!settle_rate(replay, burst,
                      hertz * counts->total.of[INSTRUCTIONS] / counts->total.of[CYCLES], error))
         return false;
-    double rate =
-        burst->rate < replay->core.width * 1.25 * hertz ? burst->rate * watch_slowdown(watch) : NAN;
+    double rate = burst->rate * watch_slowdown(watch);
+    replay->recent_rate = isnan(rate) ? burst->bounds.likely : rate;
+    tenants_note_burst(&replay->tenants, counts->l3_bytes,
+                       cycles * counts->total.of[DRAM_BOUND] / counts->total.of[CYCLES]);
     tally_add(
         &replay->tally, counts, thread, cycles,
         (struct burst_tally){burst->from_ns, hertz, rate, watch->all_ticks, watch->user_ticks});
@@ -197,9 +203,13 @@ static int64_t take_burst(struct replay *replay, const struct running_thread *th
 {
     double busy_cpus = schedule_demand(&replay->schedule, session_busy_cpus(replay->session));
     double cpus = g_get_num_processors();
-    struct burst burst = {thread->pid, thread->tid,
+    struct burst burst = {thread->pid,
+                          thread->tid,
                           schedule_burst_length(&replay->schedule, cpus, replay->is_small_loop),
-                          !replay->run_on_wait, busy_cpus > 1.1};
+                          !replay->run_on_wait,
+                          busy_cpus > 1.1,
+                          replay->lacked_counter,
+                          {replay->recent_rate, fastest_rate(replay)}};
     g_autoptr(GError) error = NULL;
     int64_t began = clock_now_ns();
     replay->own_ns = -clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -239,6 +249,8 @@ static void *take_bursts(void *data)
         int64_t due = take_burst(replay, &thread);
         if (!due)
             break;
+        if (due - clock_now_ns() > 2 * RETRY_US * 1000)
+            tenants_probe_memory(&replay->tenants, &replay->core.memory, rest, replay);
         wait_us = (due - clock_now_ns()) / 1000;
     }
     return NULL;
@@ -279,4 +291,6 @@ void replay_finish(struct replay *replay)
     publish(&replay->tally, &replay->core, pace_of_bursts(replay->tally.bursts), replay->session);
     note_shared_line(replay->session, simulator_worst_line(replay->simulator),
                      &TALLY_WHOLE_RUN(&replay->tally)->sum);
+    note_shared_l3(profile, tenants_l3_bytes(&replay->tenants), replay->core.memory.bytes[LEVEL_L3],
+                   &TALLY_WHOLE_RUN(&replay->tally)->sum);
 }

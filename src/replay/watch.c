@@ -32,7 +32,7 @@ static const struct perf_event_attr timer_attr = {
     .config = PERF_COUNT_SW_CPU_CLOCK,
     .sample_period = TIMER_PERIOD_NS,
     .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER,
-    .sample_regs_user = 0xff | 0xff << PERF_REG_X86_R8,
+    .sample_regs_user = 0xff | 1 << PERF_REG_X86_IP | 0xff << PERF_REG_X86_R8,
     .exclude_kernel = 1,
     .exclude_hv = 1,
 };
@@ -119,15 +119,16 @@ static unsigned read_ticks(struct watch *watch, struct tick *ticks_ret)
     unsigned count = 0;
     for (struct perf_record record; count < MAX_TICKS && perf_record_take(&records, &record);) {
         struct perf_sample sample;
-        uint64_t ns, values[GENERAL_REGISTERS];
+        uint64_t ns, values[GENERAL_REGISTERS + 1];
         if (record.type != PERF_RECORD_SAMPLE ||
             !perf_sample_parse(&timer_attr, &record, &sample) || !cursor_u64(&sample.counts, &ns) ||
             !cursor_read(&sample.registers, sizeof values, values))
             continue;
         struct tick *tick = &ticks_ret[count++];
         tick->ns = (int64_t)ns;
+        tick->moment.address = values[PERF_REG_X86_IP];
         for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
-            tick->registers[encodings[i]] = (uint32_t)values[i];
+            tick->moment.registers[encodings[i]] = (uint32_t)values[i + (i >= PERF_REG_X86_IP)];
     }
     return count;
 }

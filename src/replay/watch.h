@@ -10,7 +10,6 @@ enum {
     PAGE_WORDS = PAGE_BYTES / 4,
     READINGS = 3,
     MAX_TICKS = 16,
-    LANDMARKS = 2,
 };
 
 /* Times are the thread's CPU time since the watch began. */
@@ -22,7 +21,7 @@ struct reading {
 
 struct tick {
     int64_t ns;
-    uint32_t registers[GENERAL_REGISTERS]; /* the low halves, in the order of their encodings */
+    struct moment moment;
 };
 
 struct hot_pages {

@@ -2,6 +2,7 @@
 #include "memory/calibration.h"
 #include "memory/fake_files.h"
 #include "memory/placement.h"
+#include "memory/retention.h"
 #include "report/memory_place.h"
 
 #include <glib/gstdio.h>
@@ -49,6 +50,21 @@ TEST(a_cramped_calibration_is_not_kept)
     g_autoptr(GError) error = NULL;
     assert_false(calibration_measure(&calibration, &error));
     assert_contains(error->message, "too little memory");
+}
+
+TEST(retention_is_the_age_at_which_half_the_lines_are_gone)
+{
+    static const struct {
+        struct retention seen;
+        double milliseconds;
+    } cases[] = {
+        {{{10, 10, 60, 110, 110}, 110}, 1},
+        {{{10, 900, 60, 120, 110}, 110}, 0.5}, /* the second look was interrupted */
+        {{{110, 110, 110, 110, 110}, 110}, 0.03125},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_near(retention_seconds(&cases[i].seen, 10), cases[i].milliseconds * 1e-3, 1e-9);
+    assert_true(isinf(retention_seconds(&(struct retention){{10, 900, 10, 12, 20}, 110}, 10)));
 }
 
 /** Offers a survey to be kept, and returns how many notes that added. */
@@ -164,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(a_disturbed_calibration_lasts_only_until_the_machine_is_quiet),
         CASE(a_cramped_calibration_is_not_kept),
+        CASE(retention_is_the_age_at_which_half_the_lines_are_gone),
         CASE(a_profile_is_placed_on_the_kept_curve),
         CASE(a_model_can_derive_the_traffic_from_counts),
         CASE(the_better_survey_is_kept),

@@ -114,6 +114,22 @@ TEST(a_chase_costs_the_latency_of_the_level_that_holds_it)
     }
 }
 
+TEST(a_chase_goes_to_dram_if_others_empty_l3_within_its_lap)
+{
+    enum { BYTES = 3 << 20, LAP_INSTRUCTIONS = 3 * BYTES / LINE_BYTES };
+    link_randomly(BYTES);
+    struct core core = test_core();
+    for (int is_kept = 0; is_kept < 2; is_kept++) {
+        g_autoptr(simulator) simulator = simulator_create(&core);
+        struct burst_context context = {.core_share = 1,
+                                        .l3_instructions = LAP_INSTRUCTIONS * (is_kept ? 2 : 0.1)};
+        const struct burst_counts *counts = burst(simulator, chase, (uintptr_t)data, context);
+        assert_true(counts->total.of[is_kept ? L3_BOUND : DRAM_BOUND] >
+                    0.8 * counts->total.of[CYCLES]);
+        assert_int_equal(counts->l3_bytes > BYTES, is_kept);
+    }
+}
+
 LOOP(even_column, "mov eax, esi; and eax, 1023; imul eax, eax, 4096; add rdx, [rdi+rax]");
 LOOP(padded_column, "mov eax, esi; and eax, 1023; imul eax, eax, 4160; add rdx, [rdi+rax]");
 
@@ -269,6 +285,7 @@ int main(void)
     sandbox = sandbox_create(NULL);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chase_costs_the_latency_of_the_level_that_holds_it),
+        cmocka_unit_test(a_chase_goes_to_dram_if_others_empty_l3_within_its_lap),
         cmocka_unit_test(a_stride_of_whole_pages_overflows_its_sets_of_l2),
         cmocka_unit_test(independent_misses_are_bound_by_bandwidth),
         cmocka_unit_test(random_branches_are_mispredicted_and_patterns_are_learnt),

@@ -10,6 +10,7 @@ enum { PER_NS = 4, PAUSE_NS = 3000000 };
 
 static struct watch watch;
 static struct channel channel;
+static const struct rate_bounds bounds = {PER_NS * 1e9, 10 * PER_NS * 1e9};
 
 /* Fills in the registers after @instructions. */
 typedef void program(uint64_t instructions, uint32_t *registers);
@@ -42,7 +43,7 @@ static void repeating(uint64_t instructions, uint32_t *registers)
 static struct tick tick_at(program *code, int64_t ns)
 {
     struct tick tick = {ns};
-    code(ns * PER_NS, tick.registers);
+    code(ns * PER_NS, tick.moment.registers);
     return tick;
 }
 
@@ -68,7 +69,7 @@ static double by_counters(program *code, uint64_t shadow_instructions, unsigned 
     observe(code, shadow_instructions, snapshots);
     struct progress progress;
     progress_choose(&progress, &watch, &channel.request);
-    return progress_rate(&progress, &channel.result) * 1e-9;
+    return progress_rate(&progress, &channel.result, bounds) * 1e-9;
 }
 
 static double by_landmarks(program *code, uint64_t shadow_instructions)
@@ -90,6 +91,21 @@ static void running_on_unmasks_a_counter_that_starts_over(G_GNUC_UNUSED void **s
     assert_near(by_counters(nested_loops, 12000000, MAX_SNAPSHOTS), PER_NS, 0.2);
 }
 
+static void a_word_that_gives_an_absurd_rate_is_left_out(G_GNUC_UNUSED void **state)
+{
+    observe(odometer, 700000, BURST_SNAPSHOTS);
+    for (unsigned i = 0; i < BURST_SNAPSHOTS; i++)
+        channel.result.snapshots[i].values[GENERAL_REGISTERS] =
+            channel.result.snapshots[i].instructions;
+    struct progress progress = {GENERAL_REGISTERS + 1};
+    progress.per_ns[GENERAL_REGISTERS] = 0.1;
+    assert_true(isnan(progress_rate(&progress, &channel.result, bounds)));
+    assert_near(progress_rate(&progress, &channel.result, (struct rate_bounds){0.2e9, 1e9}), 0.1e9,
+                1e6);
+    progress.per_ns[GENERAL_REGISTERS] = 100;
+    assert_true(isnan(progress_rate(&progress, &channel.result, bounds)));
+}
+
 static void landmarks_give_the_rate_where_nothing_counts(G_GNUC_UNUSED void **state)
 {
     assert_true(isnan(by_counters(odometer, 12000000, MAX_SNAPSHOTS)));
@@ -100,6 +116,15 @@ static void landmarks_that_recur_or_lie_beyond_give_none(G_GNUC_UNUSED void **st
 {
     assert_true(isnan(by_landmarks(repeating, 12000000)));
     assert_true(isnan(by_landmarks(counted_loop, 4000000)));
+}
+
+static void landmarks_that_the_shadow_passed_once_give_the_exact_rate(G_GNUC_UNUSED void **state)
+{
+    for (unsigned i = 0; i < LANDMARKS; i++)
+        channel.result.sightings[i] = (struct sighting){1, PER_NS * (600000 + i * 900000)};
+    assert_near(by_landmarks(repeating, 12000000), PER_NS, 1e-9);
+    channel.result.sightings[0].count = channel.result.sightings[1].count = 2;
+    assert_true(isnan(by_landmarks(repeating, 12000000)));
 }
 
 static void add_bursts(GArray *bursts, unsigned count, uint32_t function, double ipc, double pace)
@@ -123,7 +148,7 @@ static void each_function_has_the_pace_of_its_own_bursts(G_GNUC_UNUSED void **st
     add_bursts(bursts, 20, 2, 0.1, 1);
     add_bursts(bursts, 5, 3, 1, NAN);
     struct pace run = pace_of_bursts(bursts);
-    assert_near(run.ratio, (6 * 0.5 + 2 * 1) / 8, 1e-9);
+    assert_near(run.ratio, (6 * 0.5 + 2 * 1) / 8, 0.04);
     struct function_tally function = {.function = 2, .sum.of[CYCLES] = 20000};
     assert_near(pace_in_function(bursts, &run, &function).ratio, 1, 1e-9);
     function.sum.of[CYCLES] *= 2;
@@ -132,13 +157,24 @@ static void each_function_has_the_pace_of_its_own_bursts(G_GNUC_UNUSED void **st
     assert_false(pace_in_function(bursts, &run, &function).is_measured);
 }
 
+static void a_few_false_counters_move_the_pace_little(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GArray) bursts = g_array_new(false, false, sizeof(struct burst_tally));
+    add_bursts(bursts, 18, 1, 1, 0.7);
+    add_bursts(bursts, 2, 1, 1, 5);
+    assert_near(pace_of_bursts(bursts).ratio, 0.7, 0.08);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_counter_gives_the_rate_even_as_it_wraps),
         cmocka_unit_test(running_on_unmasks_a_counter_that_starts_over),
+        cmocka_unit_test(a_word_that_gives_an_absurd_rate_is_left_out),
         cmocka_unit_test(landmarks_give_the_rate_where_nothing_counts),
         cmocka_unit_test(landmarks_that_recur_or_lie_beyond_give_none),
+        cmocka_unit_test(landmarks_that_the_shadow_passed_once_give_the_exact_rate),
+        cmocka_unit_test(a_few_false_counters_move_the_pace_little),
         cmocka_unit_test(each_function_has_the_pace_of_its_own_bursts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -273,6 +273,37 @@ TEST(code_that_changed_is_translated_again)
     }
 }
 
+/* Counts rax down from 100,000, and sets the flags for the branch before the moment that is sought.
+ */
+extern const uint8_t countdown[], countdown_branch[];
+__asm__(".text\ncountdown: mov $100000, %eax\n1: dec %eax\ncountdown_branch: jnz 1b\nret\n");
+
+TEST(running_on_counts_the_instructions_to_a_moment_that_is_sought)
+{
+    run_in_shadow(countdown);
+    channel.request.traced_instructions = 1000;
+    channel.request.untraced_deadline_ns = 0;
+    shadow_run(shadow, own_files);
+    assert_int_equal(channel.result.end, END_DEADLINE);
+
+    struct moment moment = {(uintptr_t)countdown_branch};
+    for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
+        moment.registers[i] = (uint32_t)shadow->machine->registers[i];
+    moment.registers[RAX] = 30000;
+    channel.request.sought[0] = moment;
+    moment.registers[RAX] = 200000;
+    channel.request.sought[1] = moment;
+    channel.request.run_on_to = 1000000;
+    channel.request.untraced_deadline_ns = INT64_MAX;
+    shadow_run(shadow, own_files);
+    channel.request.run_on_to = 0;
+    assert_int_equal(channel.result.sightings[0].count, 1);
+    assert_int_equal(channel.result.sightings[0].instructions, 1 + 2 * 70000);
+    assert_int_equal(channel.result.sightings[1].count, 0);
+    assert_int_equal(channel.result.end, END_UNSUPPORTED);
+    assert_int_equal(shadow->machine->registers[RAX], 0);
+}
+
 /* cmocka installs fault handlers as each test begins, so each needs a new shadow after that. */
 static int forget_shadow(G_GNUC_UNUSED void **state)
 {
@@ -296,6 +327,8 @@ int main(void)
         cmocka_unit_test_teardown(a_fault_or_system_call_only_ends_the_burst, forget_shadow),
         cmocka_unit_test_teardown(a_store_to_an_untouched_page_leaves_it_untouched, forget_shadow),
         cmocka_unit_test_teardown(code_that_changed_is_translated_again, forget_shadow),
+        cmocka_unit_test_teardown(running_on_counts_the_instructions_to_a_moment_that_is_sought,
+                                  forget_shadow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

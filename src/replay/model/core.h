@@ -2,6 +2,7 @@
  * memory's from the calibration. */
 #pragma once
 
+#include "memory/buffer.h"
 #include "memory/calibration.h"
 
 // clang-format off
@@ -25,7 +26,7 @@ struct core {
 };
 
 /** Model time is counted in ticks. */
-enum { TICKS_PER_CYCLE = 256, LINE_BYTES = 64 };
+enum { TICKS_PER_CYCLE = 256 };
 
 static inline int ticks(double cycles)
 {

@@ -19,8 +19,7 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct
     cache_init(&hierarchy->levels[LEVEL_L1], bytes[LEVEL_L1] / LINE_BYTES,
                MAX(1, bytes[LEVEL_L1] / 4096));
     cache_init(&hierarchy->levels[LEVEL_L2], bytes[LEVEL_L2] / LINE_BYTES, 16);
-    cache_init(&hierarchy->levels[LEVEL_L3], bytes[LEVEL_L3] / LINE_BYTES, 16);
-    hierarchy->reach.capacity = bytes[LEVEL_L3] / LINE_BYTES;
+    hierarchy->reach.size = hierarchy->reach.capacity = bytes[LEVEL_L3] / LINE_BYTES;
     cache_init(&hierarchy->first_tlb, core->first_tlb, 12);
     cache_init(&hierarchy->second_tlb, core->second_tlb, 16);
     cache_init(&hierarchy->renamed_loads, RENAMED_LOADS, RENAMED_LOADS);
@@ -29,7 +28,7 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct core *core, struct
 
 void hierarchy_deinit(struct hierarchy *hierarchy)
 {
-    for (int level = 0; level < LEVEL_DRAM; level++)
+    for (int level = 0; level < LEVEL_L3; level++)
         cache_deinit(&hierarchy->levels[level]);
     cache_deinit(&hierarchy->first_tlb);
     cache_deinit(&hierarchy->second_tlb);
@@ -92,10 +91,7 @@ static int level_of(struct hierarchy *hierarchy, uint64_t line)
 {
     if (cache_touch_physical(&hierarchy->levels[LEVEL_L2], line))
         return LEVEL_L2;
-    reach_visit(&hierarchy->reach, line);
-    bool is_held = cache_touch_hashed(&hierarchy->levels[LEVEL_L3], line) ||
-                   reach_holds(&hierarchy->reach, line);
-    return is_held ? LEVEL_L3 : LEVEL_COLD;
+    return reach_visit(&hierarchy->reach, line) ? LEVEL_L3 : LEVEL_COLD;
 }
 
 static void miss_first_level(struct hierarchy *hierarchy, struct access *access, uint64_t line)

@@ -16,7 +16,7 @@ struct address_range {
 struct hierarchy {
     const struct core *core;
     struct sharing *sharing;
-    struct cache levels[LEVEL_DRAM], first_tlb, second_tlb, renamed_loads;
+    struct cache levels[LEVEL_L3], first_tlb, second_tlb, renamed_loads;
     struct reach reach;
 
     uint64_t space;           /* added to addresses, to keep processes apart */

@@ -402,7 +402,8 @@ INLINE void run_step(struct pipeline *p, enum variant variant, const struct step
     struct blame blame = {op->row, DEPENDENCY_CHAIN};
     if (step->load.happens) {
         struct blame loading = blame;
-        bool is_fenced = op->is_locked && variant != IDEAL_MEMORY;
+        /* The cure for a contested line is a line of its own, and the lock then stays. */
+        bool is_fenced = op->is_locked && (variant != IDEAL_MEMORY || step->load.is_contested);
         int64_t data =
             load(p, variant, step, is_fenced ? MAX(address, p->commit) : address, &loading);
         if (is_fenced) {

@@ -16,11 +16,10 @@ static unsigned region_of(uint64_t line)
 
 void reach_begin_burst(struct reach *reach)
 {
-    reach->asked = reach->refused = 0;
     if (!reach->all_new_visits)
         return;
     /* Older bursts fade, so that the history stays a part of one turnover. */
-    float kept = MIN(1, reach->capacity / 4 / MAX(reach->all_visits, 1));
+    float kept = MIN(1, reach->size / 4 / MAX(reach->all_visits, 1));
     for (unsigned i = 0; i < REACH_REGIONS; i++)
         reach->visits[i] = kept * reach->visits[i] + (float)reach->new_visits[i];
     reach->all_visits = kept * reach->all_visits + reach->all_new_visits;
@@ -28,16 +27,16 @@ void reach_begin_burst(struct reach *reach)
     reach->all_new_visits = 0;
 }
 
-void reach_visit(struct reach *reach, uint64_t line)
+/* A line's time in L3 begins when it leaves L2. */
+void reach_share(struct reach *reach, double visits, double l2_lines)
 {
-    reach->new_visits[region_of(line)]++;
-    reach->all_new_visits++;
-    reach->all_seen++;
+    reach->capacity = fmin(reach->size, (l2_lines + visits) / VISITS_PER_LINE);
+    reach->asked = reach->refused = 0;
 }
 
 /* A line is held if it was visited during the last turnover (Che's approximation of LRU). The
- * visits that the bursts saw are left out: the simulated cache has answered for those. */
-bool reach_holds(struct reach *reach, uint64_t line)
+ * visits that the bursts saw are left out: their own lines answer for those. */
+static bool holds_unseen(struct reach *reach, uint64_t line)
 {
     double unseen = MAX(0, VISITS_PER_LINE * reach->capacity - reach->all_seen);
     double share = reach->visits[region_of(line)] / MAX(reach->all_visits, 1) / REGION_LINES;
@@ -47,6 +46,19 @@ bool reach_holds(struct reach *reach, uint64_t line)
     reach->asked++;
     reach->refused += !is_held;
     return is_held;
+}
+
+bool reach_visit(struct reach *reach, uint64_t line)
+{
+    reach->new_visits[region_of(line)]++;
+    reach->all_new_visits++;
+    uint64_t hash = mix(line);
+    struct visit *last = &reach->last_visits[(hash >> 32) % REACH_LINES];
+    struct visit now = {(uint32_t)hash | 1, (uint32_t)(uint64_t)++reach->all_seen};
+    bool is_recent =
+        last->tag == now.tag && now.number - last->number < VISITS_PER_LINE * reach->capacity;
+    *last = now;
+    return is_recent || holds_unseen(reach, line);
 }
 
 /* Reuse that moves with time, as in a sliding window, shows only within a burst. Its footprint

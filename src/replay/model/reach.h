@@ -1,14 +1,17 @@
-/* Whether L3 holds a line that the bursts have not seen. They see too little of a run to fill a
- * large cache, but enough to tell how often each region of memory is visited. */
+/* Whether L3 holds a line. The bursts see too little of a run to fill a large cache, but enough to
+ * tell how often each region of memory is visited. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { REACH_REGIONS = 1 << 16 };
+enum { REACH_REGIONS = 1 << 16, REACH_LINES = 1 << 19 };
 
 struct reach {
-    double capacity;             /* of L3, in lines */
+    double size, capacity; /* in lines: of L3, and what the program has of it now */
+    struct visit {
+        uint32_t tag, number;
+    } last_visits[REACH_LINES];
     float visits[REACH_REGIONS]; /* misses of L2 in earlier bursts, by a hash of the region */
     uint32_t new_visits[REACH_REGIONS];
     double all_visits, all_seen; /* as they have faded, and as they have not */
@@ -18,12 +21,12 @@ struct reach {
 
 void reach_begin_burst(struct reach *reach);
 
-/** Notes a miss of L2. */
-void reach_visit(struct reach *reach, uint64_t line);
+/** Other work empties L3 in the time that the program takes to miss L2 @visits times. */
+void reach_share(struct reach *reach, double visits, double l2_lines);
 
-/** Whether the unseen part of the run would have left @line in L3. */
-bool reach_holds(struct reach *reach, uint64_t line);
+/** Notes a miss of L2, and says whether the bursts, or the rest of the run, left @line in L3. */
+bool reach_visit(struct reach *reach, uint64_t line);
 
-/** The share of the lines that reach_holds() refused which really are in DRAM, given how many
+/** The share of the lines that reach_visit() refused which really are in DRAM, given how many
  * distinct lines the burst had touched after a quarter, a half and all of it. */
 double reach_miss_rate(const struct reach *reach, double quarter, double half, double all);

@@ -4,6 +4,8 @@
 #include "replay/model/frontend.h"
 #include "replay/model/pipeline.h"
 
+#include <math.h>
+
 enum { LEAST_STEPS = 400, MAX_INSTRUCTION_ROWS = 8192, HOT_RUNS = 16, REMEMBERED_LINES = 1000 };
 
 struct known_block {
@@ -159,10 +161,21 @@ static const uint64_t *observe_block(struct simulator *simulator, const uint64_t
     return next_record;
 }
 
+static void share_l3(struct simulator *simulator, double visits_per_step, double l3_instructions)
+{
+    struct reach *reach = &simulator->hierarchy.reach;
+    reach_share(reach, l3_instructions ? visits_per_step * l3_instructions : INFINITY,
+                simulator->core->memory.bytes[LEVEL_L2] / LINE_BYTES);
+    simulator->counts.l3_bytes = reach->capacity * LINE_BYTES;
+}
+
 /* Leaves the steps of the second half in simulator->steps, and returns the burst's footprint. */
-static struct footprint observe(struct simulator *simulator, const uint64_t *record, size_t total)
+static struct footprint observe(struct simulator *simulator, const uint64_t *record, size_t total,
+                                double l3_instructions)
 {
     struct footprint footprint = {0};
+    struct reach *reach = &simulator->hierarchy.reach;
+    double early_visits = 0;
     g_array_set_size(simulator->steps, total / 2 + 2 * UINT8_MAX);
     struct step *first = (struct step *)simulator->steps->data, *steps = first;
     for (size_t done = 0; done < total;) {
@@ -170,10 +183,15 @@ static struct footprint observe(struct simulator *simulator, const uint64_t *rec
         record = observe_block(simulator, record, steps);
         double lines = simulator->hierarchy.distinct_lines;
         footprint.all = lines;
-        if (done < total / 4)
+        if (done < total / 4) {
             footprint.quarter = lines;
+            early_visits = reach->all_new_visits;
+        }
         if (done < total / 2) {
             footprint.half = lines;
+            if (done + block->ops >= total / 2)
+                share_l3(simulator, 4 * (reach->all_new_visits - early_visits) / total,
+                         l3_instructions);
         } else {
             steps += block->ops;
             block->runs++;
@@ -274,7 +292,7 @@ const struct burst_counts *simulator_run(struct simulator *simulator,
     predictor_begin_burst(&simulator->frontend.predictor);
     hierarchy_begin_burst(&simulator->hierarchy, context->pid, context->huge_pages);
     sharing_begin_burst(&simulator->sharing, context->tid, context->foreign_lines);
-    struct footprint footprint = observe(simulator, burst->trace, total);
+    struct footprint footprint = observe(simulator, burst->trace, total, context->l3_instructions);
 
     assign_rows(simulator);
     count_occurrences(simulator, cold_miss_rate(simulator, context->tid, footprint));

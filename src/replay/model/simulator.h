@@ -8,7 +8,7 @@
 #include "replay/shadow/channel.h"
 
 /** Changes whenever the same trace would give other counts. */
-enum { PIPELINE_VERSION = 1 };
+enum { PIPELINE_VERSION = 2 };
 
 /** Where a block of guest code is. Keys of instructions follow one another as their bytes do. */
 struct code_site {
@@ -20,6 +20,7 @@ struct burst_context {
     int pid, tid;
     const GArray *foreign_lines; /* of struct foreign_line; or NULL */
     double core_share;           /* see pipeline_run() */
+    double l3_instructions;      /* that the thread runs while L3 keeps a line; 0 for no limit */
     const GArray *huge_pages;    /* of struct address_range, sorted; or NULL */
     struct code_site (*locate)(void *data, uint64_t address);
     void *data;
@@ -31,6 +32,7 @@ struct burst_counts {
     GArray *rows;  /* of struct counts, with the tree summed */
     struct counts total;
     unsigned distinct_instructions;
+    double l3_bytes; /* that other work left to it */
     GArray
         *written_pages; /* of uint64_t: the pages where one instruction kept storing to one word */
 };

@@ -16,6 +16,7 @@ enum {
     MAX_CODE_BYTES = 4 << 20,
     MAX_TRACE_WORDS = 2 << 20,
     GENERAL_REGISTERS = 16,
+    LANDMARKS = 2,
 };
 
 /** A mapping of the target. */
@@ -23,7 +24,7 @@ struct span {
     uint64_t start, end;
     uint64_t identity; /* unchanged for as long as its bytes are; 0 if they may change */
     uint64_t own_copy; /* for the kernel's clock pages: where the sandbox has the same ones */
-    bool forbidden;
+    bool forbidden, is_writable;
     bool is_anonymous; /* and private, so a page that was never touched holds zeros */
 };
 
@@ -32,13 +33,21 @@ struct target_files {
     int memory, page_map;
 };
 
+/** A thread at one instant: where it is, and its registers' low halves by their encodings. */
+struct moment {
+    uint64_t address;
+    uint32_t registers[GENERAL_REGISTERS];
+};
+
 struct burst_request {
     /* If not 0, goes on from where the last burst ended, until this many instructions have run in
      * all. That gives snapshots in place of the burst's, and no trace. */
     uint64_t run_on_to;
+    struct moment sought[LANDMARKS]; /* while it runs on; address 0 for none */
     struct user_regs_struct registers;
     _Alignas(64) uint8_t vector_state[VECTOR_STATE_BYTES];
     uint64_t traced_instructions;
+    bool will_run_on; /* probably; see memory_keep_small_spans() */
     int64_t deadline_ns;
     int64_t untraced_deadline_ns; /* until then, run on without a trace for more snapshots */
     _Atomic bool is_cancelled;    /* acts as if both had passed */
@@ -82,6 +91,10 @@ struct burst_result {
     uint32_t generation, block_count;
     struct shared_block blocks[MAX_BLOCKS];
     uint8_t code[MAX_CODE_BYTES];
+
+    struct sighting {
+        uint64_t count, instructions; /* at the last */
+    } sightings[LANDMARKS];           /* of what was sought */
 
     uint32_t snapshot_count; /* unless time or room ran out, the last is the state at the end */
     struct snapshot snapshots[MAX_SNAPSHOTS];

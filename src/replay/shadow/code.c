@@ -118,22 +118,48 @@ void code_begin_burst(struct code_cache *cache)
     }
 }
 
+/* Takes the block at @link off its page's list, and has its door refuse. */
+static void make_stale(struct code_cache *cache, uint32_t *link)
+{
+    struct block *block = &cache->blocks[*link];
+    uint8_t *door = block->door;
+    emit(&door, OP_LOAD_BYTE, RCX, at(&cache->machine->page_is_current[0]));
+    block->is_stale = true;
+    *link = block->next_in_page;
+}
+
+static void forget_address(struct code_cache *cache, uint64_t address)
+{
+    uint32_t page = index_find(&cache->page_index, 0, address - address % PAGE_BYTES);
+    if (page == INDEX_ABSENT)
+        return;
+    for (uint32_t *link = &cache->pages[page].first_block; *link;) {
+        const struct shared_block *shared = &cache->shared->blocks[*link];
+        if (address - shared->address < shared->length)
+            make_stale(cache, link);
+        else
+            link = &cache->blocks[*link].next_in_page;
+    }
+}
+
+void code_seek(struct code_cache *cache, unsigned number, struct moment moment)
+{
+    forget_address(cache, cache->sought[number].address);
+    forget_address(cache, moment.address);
+    cache->sought[number] = moment;
+}
+
 static void make_current(struct code_cache *cache, uint32_t number)
 {
     struct code_page *page = &cache->pages[number];
     for (uint32_t *link = &page->first_block; *link;) {
-        struct block *block = &cache->blocks[*link];
         const struct shared_block *shared = &cache->shared->blocks[*link];
         uint8_t bytes[MAX_BLOCK_BYTES];
         if (memory_read(cache->memory, shared->address, bytes, shared->length) == shared->length &&
-            memcmp(bytes, cache->shared->code + shared->code, shared->length) == 0) {
-            link = &block->next_in_page;
-            continue;
-        }
-        uint8_t *door = block->door;
-        emit(&door, OP_LOAD_BYTE, RCX, at(&cache->machine->page_is_current[0]));
-        block->is_stale = true;
-        *link = block->next_in_page;
+            memcmp(bytes, cache->shared->code + shared->code, shared->length) == 0)
+            link = &cache->blocks[*link].next_in_page;
+        else
+            make_stale(cache, link);
     }
     page->identity = identity_at(cache, page->address);
     cache->machine->page_is_current[number] = true;

@@ -19,6 +19,7 @@ enum exit_kind {
     EXIT_BRANCH,   /* to a block that is not linked yet */
     EXIT_ACCESS,   /* a TLB miss */
     EXIT_EMULATE,
+    EXIT_SIGHTING, /* the registers may be those of a moment that is sought */
 };
 
 struct exit {
@@ -26,8 +27,8 @@ struct exit {
     uint8_t scratch; /* the register that holds the address of an access */
     bool stores;
     uint16_t size;
-    uint32_t site; /* the code after the jump to link, or where an access goes on */
-    uint64_t what; /* the guest address to branch to, or the block's number */
+    uint32_t site; /* the code after the jump to link, or where an access or a sighting goes on */
+    uint64_t what; /* the guest address to branch to, or the block's or moment's number */
 };
 
 struct block {
@@ -47,6 +48,7 @@ struct code_cache {
     void (*enter)(void);         /* runs from machine.resume until an exit */
     uint8_t *leave, *leave_with_rcx_saved, *leave_indirect, *leave_faulted;
 
+    struct moment sought[LANDMARKS];
     struct index block_index, page_index;
     uint32_t page_count, exit_count, code_bytes;
     struct code_page {
@@ -63,6 +65,9 @@ void code_init(struct code_cache *cache, struct guest_memory *memory, struct bur
 
 /** Doubts every page whose bytes may have changed, and empties the cache if it is nearly full. */
 void code_begin_burst(struct code_cache *cache);
+
+/** From now on, takes an EXIT_SIGHTING at @moment in place of the last one with this @number. */
+void code_seek(struct code_cache *cache, unsigned number, struct moment moment);
 
 /** Whether there is no room for another block. */
 bool code_is_full(const struct code_cache *cache);

@@ -154,3 +154,18 @@ void memory_settle(struct guest_memory *memory)
                  memory->bounce + memory->pending_address % PAGE_BYTES, memory->pending_size);
     memory->pending_size = 0;
 }
+
+void memory_keep_small_spans(struct guest_memory *memory)
+{
+    enum { LARGEST_SPAN = 1 << 20, MOST_PAGES = 384 };
+    const struct burst_request *request = memory->request;
+    uint32_t last = MIN(memory->page_count + MOST_PAGES, MAX_PAGES);
+    for (const struct span *span = request->spans; span < request->spans + request->span_count;
+         span++) {
+        if (!span->is_writable || span->forbidden || span->end - span->start > LARGEST_SPAN)
+            continue;
+        for (uint64_t page = span->start; page < span->end && memory->page_count < last;
+             page += PAGE_BYTES)
+            page_at(memory, page, true);
+    }
+}

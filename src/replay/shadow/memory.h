@@ -46,3 +46,7 @@ void memory_settle(struct guest_memory *memory);
 /** Each returns how many bytes it could copy. */
 size_t memory_read(struct guest_memory *memory, uint64_t address, void *bytes, size_t size);
 size_t memory_write(struct guest_memory *memory, uint64_t address, const void *bytes, size_t size);
+
+/** Copies the small writable mappings now, while the thread is paused. A page that is first copied
+ * when the thread has run on may be from the shadow's future, and lead it astray. */
+void memory_keep_small_spans(struct guest_memory *memory);

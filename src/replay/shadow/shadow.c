@@ -136,6 +136,20 @@ static bool finish_access(struct shadow *shadow, const struct exit *exit)
     return *scratch;
 }
 
+/* A moment that keeps coming back tells nothing, and each exit takes time. */
+static void note_sighting(struct shadow *shadow, const struct exit *exit)
+{
+    struct machine *machine = shadow->machine;
+    machine->resume = exit->site;
+    for (unsigned i = 0; i < GENERAL_REGISTERS; i++)
+        if ((uint32_t)machine->registers[i] != shadow->code.sought[exit->what].registers[i])
+            return;
+    struct sighting *sighting = &shadow->channel->result.sightings[exit->what];
+    sighting->instructions = shadow->instructions + machine->budget;
+    if (++sighting->count > 1)
+        code_seek(&shadow->code, exit->what, (struct moment){0});
+}
+
 /* Each of these returns END_COMPLETE if the guest can go on. */
 static enum burst_end emulate(struct shadow *shadow, uint32_t number)
 {
@@ -153,6 +167,9 @@ static enum burst_end handle_exit(struct shadow *shadow, const struct exit *exit
     switch (exit->kind) {
     case EXIT_ACCESS:
         return finish_access(shadow, exit) ? END_COMPLETE : why_stuck(shadow, END_FAULT);
+    case EXIT_SIGHTING:
+        note_sighting(shadow, exit);
+        return END_COMPLETE;
     case EXIT_EMULATE:
         return emulate(shadow, exit->what);
     case EXIT_INDIRECT:
@@ -176,7 +193,7 @@ static enum burst_end run_stretch(struct shadow *shadow, int64_t deadline_ns)
         if (exits % EXITS_PER_CLOCK_READ == 0 &&
             (clock_now_ns() > deadline_ns || shadow->channel->request.is_cancelled))
             return END_DEADLINE;
-        if (exit->kind != EXIT_ACCESS) {
+        if (exit->kind != EXIT_ACCESS && exit->kind != EXIT_SIGHTING) {
             if (machine->budget >= 0 || machine->trace > soft_end)
                 return END_COMPLETE;
             if (!go_to_block(shadow, exit->site))
@@ -200,6 +217,10 @@ void shadow_run(struct shadow *shadow, struct target_files files)
     if (!request->run_on_to)
         load_request(shadow, files);
     result->snapshot_count = 0;
+    for (unsigned i = 0; i < LANDMARKS; i++) {
+        result->sightings[i].count = 0;
+        code_seek(&shadow->code, i, request->run_on_to ? request->sought[i] : (struct moment){0});
+    }
 
     uint64_t spacing = MAX(1024, request->run_on_to / (MAX_SNAPSHOTS - 2)), next_snapshot = 0;
     for (bool is_traced = !request->run_on_to;;) {
@@ -209,9 +230,10 @@ void shadow_run(struct shadow *shadow, struct target_files files)
         }
         int64_t stretch = MIN(next_snapshot - shadow->instructions, STRETCH_INSTRUCTIONS);
         machine->budget = -stretch;
+        shadow->instructions += stretch;
         result->end =
             run_stretch(shadow, is_traced ? request->deadline_ns : request->untraced_deadline_ns);
-        shadow->instructions += stretch + machine->budget;
+        shadow->instructions += machine->budget;
         if (is_traced)
             result->trace_words = machine->trace - result->trace;
         if (result->end != END_COMPLETE ||
@@ -222,6 +244,9 @@ void shadow_run(struct shadow *shadow, struct target_files files)
         machine->trace = result->trace + result->trace_words;
     }
     result->flags = machine->flags;
+    if (request->will_run_on && !request->run_on_to && result->end == END_DEADLINE &&
+        clock_now_ns() < request->deadline_ns)
+        memory_keep_small_spans(&shadow->memory);
     if (result->end != END_DEADLINE && result->end != END_FULL)
         take_snapshot(shadow, &spacing);
 }

@@ -391,6 +391,27 @@ static void emit_entries(struct translation *t, uint32_t number, const struct sh
     restore(t, RCX, &machine->saved_rcx);
 }
 
+/* Compares a hash of the registers, without changing the flags. */
+static void emit_lookout(struct translation *t, unsigned number)
+{
+    const uint32_t *registers = t->cache->sought[number].registers;
+    uint32_t hash = registers[RCX];
+    save(t, RCX, &t->machine->saved_rcx);
+    for (int reg = 0; reg < GENERAL_REGISTERS; reg++)
+        if (reg != RCX) {
+            emit(t->out, OP_LEA, RCX, (struct address){reg, RCX, 2, 0});
+            hash = registers[reg] + 2 * hash;
+        }
+    emit(t->out, OP_LEA32, RCX, at_register(RCX, (int32_t)-hash));
+    EMIT(t->out, 0xe3, 2, 0xeb, 0); /* jrcxz over a jump */
+    uint8_t *sighted = *t->out;
+    code_add_exit(t->cache, t->out, (struct exit){EXIT_SIGHTING, .what = number},
+                  t->cache->leave_with_rcx_saved);
+    sighted[-1] = *t->out - sighted;
+    restore(t, RCX, &t->machine->saved_rcx);
+    t->cache->exits[t->cache->exit_count - 1].site = (uintptr_t)*t->out;
+}
+
 /* Stops at the end of the page too, so that one page answers for the block. */
 static unsigned decode_block(const uint8_t *bytes, size_t size, uint64_t address,
                              struct instruction *instructions)
@@ -449,6 +470,9 @@ bool translate_block(struct code_cache *cache, uint32_t number, uint64_t address
     for (unsigned i = 0; i < count; i++) {
         t.in = &instructions[i];
         t.flags_are_live = live[i];
+        for (unsigned moment = 0; moment < LANDMARKS; moment++)
+            if (cache->sought[moment].address == t.in->address)
+                emit_lookout(&t, moment);
         translate_instruction(&t, number);
     }
     if (last->kind < KIND_CONDITIONAL)
