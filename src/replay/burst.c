@@ -107,7 +107,6 @@ static enum burst_outcome begin(const struct burst *burst, struct sandbox *sandb
     request->run_on_to = 0;
     request->will_run_on = burst->may_run_on && burst->lacked_counter;
     request->registers = stop->registers;
-    request->traced_instructions = burst->instructions;
     request->deadline_ns = stop->since_ns + TRACE_NS;
     request->untraced_deadline_ns = stop->since_ns + UNTRACED_NS;
     return sandbox_begin(sandbox, burst->files, error) ? BURST_TAKEN : BURST_BROKEN;
@@ -131,6 +130,17 @@ static enum burst_outcome pause_and_run(struct burst *burst, struct sandbox *san
     return outcome == BURST_TAKEN && !sandbox_finish(sandbox, error) ? BURST_BROKEN : outcome;
 }
 
+static bool prepare(const struct burst *burst, struct sandbox *sandbox, GError **error)
+{
+    struct burst_request *request = &sandbox->channel->request;
+    request->traced_instructions = burst->instructions;
+    request->only_prepares = true;
+    move_sandbox(sandbox, sched_getcpu());
+    bool is_ready = sandbox_begin(sandbox, burst->files, error) && sandbox_finish(sandbox, error);
+    request->only_prepares = false;
+    return is_ready;
+}
+
 static int open_for(const struct burst *burst, const char *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", burst->pid, burst->tid, name);
@@ -148,6 +158,8 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, stru
                   "run whystall as root, or see whystall doctor");
         return BURST_REFUSED;
     }
+    if (burst->files.memory >= 0 && !prepare(burst, sandbox, error))
+        return BURST_BROKEN;
     g_autoptr(GArray) regions = burst->files.memory < 0 ? NULL : maps_read(burst->tid);
     if (!regions)
         return BURST_MISSED;

@@ -6,6 +6,8 @@
 #define FUNCTION_VARIANCE 0.12
 #define MOST_RETIRING 0.99
 #define MOST_STRETCH 4.0
+/* How far the timer may misplace the border between two functions. */
+#define SKID_CYCLES 3.0
 
 static double stall_cycles(const struct counts *sum)
 {
@@ -18,7 +20,9 @@ static double stall_cycles(const struct counts *sum)
 static double stretch_of(const struct counts *sum, double timed)
 {
     double entering = sum->of[CYCLES], leaving = sum->of[RETIRE_CYCLES] + sum->of[SMT_CONTENTION];
-    double moved = CLAMP(timed, MIN(entering, leaving), MAX(entering, leaving)) - entering;
+    double skid = SKID_CYCLES * sum->of[ARRIVALS];
+    double moved =
+        CLAMP(timed, MIN(entering, leaving) - skid, MAX(entering, leaving) + skid) - entering;
     return CLAMP(1 + moved / MAX(stall_cycles(sum), 1), 1 / MOST_STRETCH, MOST_STRETCH);
 }
 

@@ -1,7 +1,6 @@
 #include "replay/tenants.h"
 
 #include <math.h>
-#include <stdio.h> //DBG
 
 /* Not every core runs nops at its full width, but all reach this share of it when alone. */
 #define LEAST_QUIET_WIDTH 0.78
@@ -22,8 +21,9 @@ void tenants_deinit(struct tenants *tenants)
 double tenants_core_share(struct tenants *tenants, double nops_per_cycle)
 {
     tenants->widest = CLAMP(nops_per_cycle, tenants->widest, tenants->own_width);
-    double share = nops_per_cycle / tenants->widest;
-    return share > 0.9 ? 1 : MAX(share, 0.5);
+    /* Nops alone may be held up by the front end, but a sibling takes its part of the whole. */
+    return nops_per_cycle > 0.87 * tenants->widest ? 1
+                                                   : MAX(nops_per_cycle / tenants->own_width, 0.5);
 }
 
 void tenants_probe_memory(struct tenants *tenants, struct calibration *memory,

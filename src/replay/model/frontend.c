@@ -15,9 +15,10 @@ enum {
 /* Fetch runs ahead along the predicted path, and overlaps this many misses. */
 #define FETCH_OVERLAP 4.0
 
-void frontend_init(struct frontend *frontend, const struct core *core)
+void frontend_init(struct frontend *frontend, const struct core *core, struct reach *reach)
 {
     frontend->core = core;
+    frontend->reach = reach;
     frontend->cause = TAKEN_BRANCHES;
     predictor_init(&frontend->predictor);
     cache_init(&frontend->op_cache, core->op_cache / OPS_PER_WINDOW, 16);
@@ -48,11 +49,19 @@ static bool really_misses(struct frontend *frontend, struct cache *cache, uint64
     return !cache_touch_hashed(cache, key) && cache_touch_hashed(&frontend->known, key);
 }
 
+/* Code is small enough for L3, unless others keep emptying that. */
+static int level_of(struct frontend *frontend, uint64_t line)
+{
+    struct reach *reach = frontend->reach;
+    if (cache_touch_hashed(&frontend->second_level, line))
+        return LEVEL_L2;
+    return reach_visit(reach, ~line) || reach->capacity > reach->size / 4 ? LEVEL_L3 : LEVEL_DRAM;
+}
+
 static double line_miss_cycles(struct frontend *frontend, uint64_t line)
 {
     const struct calibration *memory = &frontend->core->memory;
-    int level = cache_touch_hashed(&frontend->second_level, line) ? LEVEL_L2 : LEVEL_L3;
-    double latency = memory->latency_ns[level] * memory->hertz * 1e-9;
+    double latency = memory->latency_ns[level_of(frontend, line)] * memory->hertz * 1e-9;
     if (frontend->follows_mispredict)
         return latency;
     return latency / (frontend->follows_jump ? FETCH_OVERLAP : 4 * FETCH_OVERLAP);

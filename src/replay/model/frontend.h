@@ -2,10 +2,12 @@
 #pragma once
 
 #include "replay/model/predictor.h"
+#include "replay/model/reach.h"
 #include "replay/model/step.h"
 
 struct frontend {
     const struct core *core;
+    struct reach *reach;
     struct predictor predictor;
     struct cache op_cache, instruction_cache, second_level, first_tlb, tlb, first_targets, targets;
     struct cache known; /* the branches and pages that any burst has met */
@@ -16,7 +18,7 @@ struct frontend {
     uint8_t cause;
 };
 
-void frontend_init(struct frontend *frontend, const struct core *core);
+void frontend_init(struct frontend *frontend, const struct core *core, struct reach *reach);
 void frontend_deinit(struct frontend *frontend);
 
 /** Fills in the step's fetch cost and mispredict. @next is the key of the instruction after it. */

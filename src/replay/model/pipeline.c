@@ -51,13 +51,15 @@ struct pipeline {
 
 #define INLINE static inline __attribute__((always_inline))
 
-static struct costs costs_of(const struct core *core, double share)
+static struct costs costs_of(const struct core *core, double width_share)
 {
     const struct calibration *memory = &core->memory;
     double cycles_per_ns = memory->hertz * 1e-9;
-    /* While the other tenant runs, it has half of each queue and every other cycle. */
+    /* While the other tenant runs, it has half of each queue and of the front end, and as much of
+     * the width as it can use. */
+    double share = width_share < 1 ? 0.5 : 1;
     struct costs costs = {
-        .slot = ticks(1 / (core->width * share)),
+        .slot = ticks(1 / (core->width * width_share)),
         .fetch_scale = ticks(1 / share),
         .window = core->reorder_buffer * share,
         .registers = (core->registers - COMMITTED_REGISTERS) * share,

@@ -38,7 +38,7 @@ struct simulator *simulator_create(const struct core *core)
 {
     struct simulator *simulator = g_new0(struct simulator, 1);
     simulator->core = core;
-    frontend_init(&simulator->frontend, core);
+    frontend_init(&simulator->frontend, core, &simulator->hierarchy.reach);
     sharing_init(&simulator->sharing);
     hierarchy_init(&simulator->hierarchy, core, &simulator->sharing);
     simulator->blocks = g_array_new(false, true, sizeof(struct known_block));
@@ -261,6 +261,7 @@ static void count_occurrences(struct simulator *simulator, double cold_rate)
         struct step *step = &g_array_index(simulator->steps, struct step, i);
         double *counts = g_array_index(simulator->counts.rows, struct counts, step->op->row).of;
         counts[INSTRUCTIONS] += !step->is_continued;
+        counts[ARRIVALS] += i && step->op->function != step[-1].op->function;
         counts[BRANCHES] += step->op->branch != NO_BRANCH;
         counts[MISPREDICTS] += step->is_mispredicted;
         settle_access(&step->load, counts, cold_rate, &owed);

@@ -40,6 +40,7 @@ struct moment {
 };
 
 struct burst_request {
+    bool only_prepares; /* see shadow_prepare() */
     /* If not 0, goes on from where the last burst ended, until this many instructions have run in
      * all. That gives snapshots in place of the burst's, and no trace. */
     uint64_t run_on_to;

@@ -101,6 +101,11 @@ bool code_is_full(const struct code_cache *cache)
     return is_fuller_than(cache, 16);
 }
 
+bool code_is_nearly_full(const struct code_cache *cache)
+{
+    return is_fuller_than(cache, 15);
+}
+
 static uint64_t identity_at(const struct code_cache *cache, uint64_t address)
 {
     const struct span *span = memory_span(cache->memory->request, address);
@@ -109,7 +114,7 @@ static uint64_t identity_at(const struct code_cache *cache, uint64_t address)
 
 void code_begin_burst(struct code_cache *cache)
 {
-    if (is_fuller_than(cache, 15))
+    if (code_is_nearly_full(cache))
         empty(cache);
     for (uint32_t i = 1; i < cache->page_count; i++) {
         const struct code_page *page = &cache->pages[i];

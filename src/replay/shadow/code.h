@@ -72,6 +72,9 @@ void code_seek(struct code_cache *cache, unsigned number, struct moment moment);
 /** Whether there is no room for another block. */
 bool code_is_full(const struct code_cache *cache);
 
+/** Whether the next burst will empty the cache. */
+bool code_is_nearly_full(const struct code_cache *cache);
+
 /** The number of the current block at @address, translated if need be; 0 if there can be none. */
 uint32_t code_find(struct code_cache *cache, uint64_t address);
 

@@ -59,13 +59,15 @@ static _Noreturn void serve(struct channel *channel, int socket)
 {
     detach(socket);
     struct shadow *shadow = shadow_create(channel);
-    int status = shadow ? sandbox_confine(0) : errno;
+    int status = shadow ? sandbox_confine(0) : errno ? errno : ENOMEM;
     for (;;) {
         int fds[PARCEL_DESCRIPTORS];
         if (!parcel_receive(0, fds) || fds[0] < 0)
             _exit(0);
         struct target_files files = {.memory = fds[0], .page_map = fds[1]};
-        if (shadow && !status) {
+        if (!status && channel->request.only_prepares) {
+            shadow_prepare(shadow);
+        } else if (!status) {
             shadow_run(shadow, files);
             width_probe(&channel->result.nops_per_cycle, &channel->result.hertz);
         }

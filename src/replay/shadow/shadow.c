@@ -62,6 +62,28 @@ struct shadow *shadow_create(struct channel *channel)
     return shadow;
 }
 
+static void populate(const void *start, size_t size)
+{
+    size_t offset = (uintptr_t)start % PAGE_BYTES;
+    madvise((char *)start - offset, size + offset, MADV_POPULATE_WRITE);
+}
+
+void shadow_prepare(struct shadow *shadow)
+{
+    enum { LIKELY_PAGES = 1024, LIKELY_BLOCKS = 4096, BYTES_PER_BLOCK = 512 };
+    const struct code_cache *code = &shadow->code;
+    const struct burst_result *result = &shadow->channel->result;
+    populate(shadow->memory.pool, (size_t)LIKELY_PAGES * PAGE_BYTES);
+    populate(result->trace, shadow->channel->request.traced_instructions * 5);
+    populate(result->snapshots, BURST_SNAPSHOTS * sizeof(struct snapshot));
+    if (code_is_nearly_full(code))
+        return;
+    populate(code->hot, (size_t)LIKELY_BLOCKS * BYTES_PER_BLOCK);
+    populate(code->cold, (size_t)LIKELY_BLOCKS * BYTES_PER_BLOCK / 8);
+    populate(&code->blocks[result->block_count], LIKELY_BLOCKS * sizeof(struct block));
+    populate(&code->exits[code->exit_count], sizeof(struct exit) * 4 * LIKELY_BLOCKS);
+}
+
 static void load_request(struct shadow *shadow, struct target_files files)
 {
     const struct user_regs_struct *r = &shadow->channel->request.registers;

@@ -16,5 +16,9 @@ struct shadow {
 /** NULL, with errno set, if executable memory is refused. It lasts as long as the process. */
 struct shadow *shadow_create(struct channel *channel);
 
+/** Gets the memory that the next burst is likely to need. Under a hypervisor a first touch can take
+ * milliseconds, which would come out of the pause. */
+void shadow_prepare(struct shadow *shadow);
+
 /** Runs the channel's request on the memory that @files read, and fills in its result. */
 void shadow_run(struct shadow *shadow, struct target_files files);

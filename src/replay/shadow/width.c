@@ -1,6 +1,7 @@
 #include "replay/shadow/width.h"
 
 #include "base/clock.h"
+#include "base/statistics.h"
 #include "memory/calibration.h"
 
 #include <glib.h>
@@ -21,14 +22,12 @@ static int64_t time_nops(void)
 
 void width_probe(double *nops_per_cycle_ret, double *hertz_ret)
 {
-    /* An interruption can only slow a trial. */
-    int64_t best = INT64_MAX;
+    double ns[TRIALS];
     *hertz_ret = 0;
     for (int i = 0; i < TRIALS; i++) {
-        int64_t ns = time_nops();
+        ns[i] = time_nops();
         double hertz = probe_hertz(0);
-        best = MIN(best, ns);
         *hertz_ret = MAX(*hertz_ret, hertz);
     }
-    *nops_per_cycle_ret = (NOPS_PER_ROUND + 1) * ROUNDS / (best * 1e-9 * *hertz_ret);
+    *nops_per_cycle_ret = (NOPS_PER_ROUND + 1) * ROUNDS / (median(ns, TRIALS) * 1e-9 * *hertz_ret);
 }
