@@ -18,6 +18,12 @@ static inline size_t cursor_left(const struct cursor *in)
     return in->size - in->offset;
 }
 
+/** The bytes that are left; NULL if the cursor was never given any. */
+static inline const uint8_t *cursor_here(const struct cursor *in)
+{
+    return in->data ? in->data + in->offset : NULL;
+}
+
 static inline bool cursor_skip(struct cursor *in, uint64_t size)
 {
     if (size > cursor_left(in))

@@ -46,7 +46,7 @@ uint64_t perf_record_id(const struct perf_event_attr *attr, const struct perf_re
 
 const char *perf_record_text(const struct cursor *in)
 {
-    const char *text = (const char *)in->data + in->offset;
+    const char *text = (const char *)cursor_here(in);
     return memchr(text, 0, cursor_left(in)) ? text : NULL;
 }
 

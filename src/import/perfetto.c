@@ -84,7 +84,7 @@ static void add_specs(struct trace *trace, struct cursor descriptor, struct scop
         struct spec spec = {scope,
                             protobuf_find(field.bytes, SPEC_ID).value,
                             gpu,
-                            g_strndup((const char *)name.data + name.offset, cursor_left(&name)),
+                            g_strndup((const char *)cursor_here(&name), cursor_left(&name)),
                             per.value == UNIT_SECOND,
                             -1};
         trace->forwards |= protobuf_find(field.bytes, SPEC_DIRECTION).value == DIRECTION_FORWARDS;
@@ -165,9 +165,8 @@ static bool read_packets(struct trace *trace, struct cursor *in, bool packed);
 
 static bool read_packed(struct trace *trace, struct protobuf_field field)
 {
-    g_autoptr(GBytes) bytes =
-        unpack(field.bytes.data + field.bytes.offset, cursor_left(&field.bytes),
-               field.number == PACKET_ZSTD, trace->error);
+    g_autoptr(GBytes) bytes = unpack(cursor_here(&field.bytes), cursor_left(&field.bytes),
+                                     field.number == PACKET_ZSTD, trace->error);
     if (!bytes) {
         g_prefix_error(trace->error, "%s, byte %zu: ", trace->input->name, field.bytes.offset);
         return false;

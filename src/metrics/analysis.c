@@ -120,6 +120,7 @@ struct analysis *analysis_create(const struct profile *profile, const struct mod
         .texts = g_string_chunk_new(4096),
     };
     sources_bind(analysis);
+    episodes_index(analysis);
     init_total(analysis);
     results_of_total(analysis);
     analysis->functions = analysis_rows(analysis, BY_FUNCTION);
@@ -138,6 +139,8 @@ void analysis_destroy(struct analysis *analysis)
         g_free(private->located[i]);
     }
     g_free(private->roles);
+    g_free(private->last_bins);
+    g_free(private->earlier_bins);
     g_free(private->sources);
     g_free(private->by_function);
     g_hash_table_unref(private->reported);

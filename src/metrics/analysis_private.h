@@ -35,7 +35,8 @@ struct analysis_private {
     GHashTable *reported;           /* reported_key() to an array of struct reported_value */
     const struct row **by_function; /* by the profile's function; or NULL */
     GPtrArray *rows[BY_PLACE + 1];
-    bool *located[BY_PLACE + 1]; /* by the profile's event: it has counts in those rows */
+    bool *located[BY_PLACE + 1];        /* by the profile's event: it has counts in those rows */
+    uint32_t *last_bins, *earlier_bins; /* chains of episode bins by function; 1 is the first bin */
     GStringChunk *texts;
     uint32_t clock; /* the event that gives CPU time, or 0 */
     bool user_only; /* the counts leave out the kernel */
@@ -75,6 +76,10 @@ uint32_t sources_cycles(const struct analysis *analysis, const char *pmu);
 bool sources_is_cycles(const struct analysis *analysis, uint32_t event);
 /** The seconds in one count of a clock event. */
 double clock_scale(const struct event *event);
+
+/* episodes.c */
+
+void episodes_index(struct analysis *analysis);
 
 /* rows.c */
 

@@ -20,14 +20,30 @@ static void add_bin(GArray *bins, struct episode_bin bin)
     g_array_append_val(bins, bin);
 }
 
+void episodes_index(struct analysis *analysis)
+{
+    const GArray *all = analysis->profile->episode_bins;
+    uint32_t *last = analysis->private->last_bins =
+        g_new0(uint32_t, analysis->profile->functions->len);
+    uint32_t *earlier = analysis->private->earlier_bins = g_new0(uint32_t, all->len + 1);
+    for (uint32_t number = 1; number <= all->len; number++) {
+        uint32_t function = g_array_index(all, struct episode_bin, number - 1).function;
+        earlier[number] = last[function];
+        last[function] = number;
+    }
+}
+
 static GArray *bins_of(const struct analysis *analysis, const struct row *row, const char *cause)
 {
     GArray *bins = g_array_new(false, false, sizeof(struct episode_bin));
     const GArray *all = analysis->profile->episode_bins;
     bool total = row == &analysis->total;
-    for (unsigned i = 0; (total || row->by == BY_FUNCTION) && i < all->len; i++) {
-        struct episode_bin bin = g_array_index(all, struct episode_bin, i);
-        if ((total || bin.function == row->key) && g_strcmp0(bin.cause, cause) == 0) {
+    uint32_t number = total                    ? all->len
+                      : row->by == BY_FUNCTION ? analysis->private->last_bins[row->key]
+                                               : 0;
+    for (; number; number = total ? number - 1 : analysis->private->earlier_bins[number]) {
+        struct episode_bin bin = g_array_index(all, struct episode_bin, number - 1);
+        if (g_strcmp0(bin.cause, cause) == 0) {
             bin.function = row->key;
             add_bin(bins, bin);
         }

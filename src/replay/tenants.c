@@ -38,10 +38,6 @@ void tenants_probe_memory(struct tenants *tenants, struct calibration *memory,
     *dram += DRAM_NEWS * (CLAMP(retention.dram_ns, *dram / 2, *dram * 2) - *dram);
     double seconds = retention_seconds(&retention, memory->latency_ns[LEVEL_L3]);
     tenants->l3_seconds = isfinite(seconds) ? seconds : 0;
-    if (getenv("DBG"))
-        fprintf(stderr, "\nR %.0f %.0f %.0f %.0f %.0f dram %.0f T=%.2f\n", retention.aged_ns[0],
-                retention.aged_ns[1], retention.aged_ns[2], retention.aged_ns[3],
-                retention.aged_ns[4], retention.dram_ns, seconds * 1e3); // DBG
 }
 
 void tenants_note_burst(struct tenants *tenants, double l3_bytes, double cycles)

@@ -53,9 +53,9 @@ bool go_table_find(const struct elf_file *file, uint64_t address, struct symbol 
     uint64_t record = entries + word_at(in, entries + 8 * low + 4);
     if (address < symbol.start || address >= symbol.end ||
         !cursor_skip(&in, header[NAMES] + word_at(in, record + 4)) ||
-        !memchr(in.data + in.offset, 0, cursor_left(&in)))
+        !memchr(cursor_here(&in), 0, cursor_left(&in)))
         return false;
-    symbol.name = (const char *)in.data + in.offset;
+    symbol.name = (const char *)cursor_here(&in);
     *symbol_ret = symbol;
     return true;
 }

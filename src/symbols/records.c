@@ -91,8 +91,7 @@ static size_t unwind_copy(struct locator *locator, const struct perf_event_attr 
         !cursor_read(&in, cursor_left(&in), registers))
         return 0;
     struct user_stack stack = {machine, attr->sample_regs_user, registers,
-                               sample->stack.data + sample->stack.offset,
-                               cursor_left(&sample->stack)};
+                               cursor_here(&sample->stack), cursor_left(&sample->stack)};
     return locator_unwind(locator, sample->pid, &stack, capacity, frames_ret);
 }
 

@@ -85,8 +85,8 @@ char *running_kernel_build_id(void)
            cursor_slice(&in, (note.n_namesz + 3UL) & ~3UL, &name) &&
            cursor_slice(&in, (note.n_descsz + 3UL) & ~3UL, &content))
         if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
-            memcmp(name.data + name.offset, "GNU", sizeof "GNU") == 0)
-            return build_id_format(content.data + content.offset, note.n_descsz);
+            memcmp(cursor_here(&name), "GNU", sizeof "GNU") == 0)
+            return build_id_format(cursor_here(&content), note.n_descsz);
     return NULL;
 }
 

@@ -41,7 +41,7 @@ static struct packed find_packed(const struct elf_file *file, const char *name)
 
 static bool unpack(const struct packed *packed, uint8_t *to)
 {
-    const uint8_t *from = packed->bytes.data + packed->bytes.offset;
+    const uint8_t *from = cursor_here(&packed->bytes);
     size_t from_size = cursor_left(&packed->bytes), size = packed->form.ch_size;
     if (!packed->form.ch_type)
         return memcpy(to, from, size);
