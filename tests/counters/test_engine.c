@@ -147,6 +147,16 @@ TEST(each_kind_of_core_has_its_own_tree_and_is_not_scaled_for_the_other)
     assert_int_equal(run->record.refusals, 0);
 }
 
+TEST(generic_events_reach_each_kind_of_core_where_they_cannot_name_its_pmu)
+{
+    char *events[] = {"{cycles,instructions}", NULL};
+    count((struct fake_machine){"alderlake", .lacks_pmu_types = true},
+          (struct counter_options){.events = events});
+    assert_near(event("cpu_core/cycles/")->count / (4 * 3e9), 0.5, 0.03);
+    assert_near(event("cpu_atom/cycles/")->count / (4 * 3e9), 0.5, 0.03);
+    assert_true(event("cpu_atom/instructions/")->count > 0);
+}
+
 TEST(a_guest_with_fewer_counters_gets_smaller_groups)
 {
     count((struct fake_machine){"zen4", .counters = 4, .guest = true}, TREE);
@@ -245,6 +255,14 @@ TEST(the_kernel_shares_out_more_events_than_there_are_counters)
     assert_true(has_note("user_mode_only"));
 }
 
+TEST(a_pinned_group_that_finds_no_counters_is_not_counted)
+{
+    char *events[] = {"{r76,rc0,rc1,rc2}:D,{r76,rc0,rc1,rc3}:D", NULL};
+    count((struct fake_machine){"zen4"}, (struct counter_options){.events = events});
+    assert_near(event("r76")->count / (4 * 3e9), 1, 0.001);
+    assert_int_equal(event("r76 #2")->state, EVENT_NOT_COUNTED);
+}
+
 TEST(the_units_of_an_uncore_pmu_add_up)
 {
     char *events[] = {"imc/cas_count_read/,uncore_imc_1/cas_count_read/,cas_count_read", NULL};
@@ -273,6 +291,7 @@ int main(void)
         CASE(an_asked_event_has_its_period_its_samples_and_its_episodes),
         CASE(a_pmu_without_edges_says_so),
         CASE(each_kind_of_core_has_its_own_tree_and_is_not_scaled_for_the_other),
+        CASE(generic_events_reach_each_kind_of_core_where_they_cannot_name_its_pmu),
         CASE(a_guest_with_fewer_counters_gets_smaller_groups),
         CASE(a_guest_without_the_metrics_register_or_precision_uses_ordinary_events),
         CASE(a_pmu_that_must_leave_guests_out_still_gives_precise_causes),
@@ -281,6 +300,7 @@ int main(void)
         CASE(a_guest_that_lets_only_level_1_through_has_no_level_2),
         CASE(too_few_descriptors_cost_the_places_and_not_the_tree),
         CASE(the_kernel_shares_out_more_events_than_there_are_counters),
+        CASE(a_pinned_group_that_finds_no_counters_is_not_counted),
         CASE(the_units_of_an_uncore_pmu_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

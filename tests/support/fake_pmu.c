@@ -28,7 +28,7 @@ struct fake_event {
     /* Of a leader. */
     GPtrArray *members;
     const struct fake_core *group_core;
-    bool on, has_run;
+    bool on, has_run, evicted;
     double enabled_ns, running_ns;
 };
 
@@ -159,9 +159,13 @@ static bool can_schedule(const struct fake_core *core, const GPtrArray *members,
            count_values(members, "ldlat") <= 1;
 }
 
-static const struct fake_core *core_of(const struct perf_event_attr *attr)
+static const struct fake_core *core_of(const struct perf_event_attr *attr, int cpu)
 {
     uint32_t type = attr->type == PERF_TYPE_HARDWARE ? attr->config >> 32 : attr->type;
+    if (attr->type == PERF_TYPE_HARDWARE && type && fake.machine.lacks_pmu_types)
+        return NULL;
+    if (!type && cpu >= 0)
+        return &fake.cores[cpu % fake.core_count];
     for (unsigned i = 0; i < fake.core_count; i++)
         if (type == fake.cores[i].type || !type || type == PERF_TYPE_RAW)
             return &fake.cores[i];
@@ -239,7 +243,7 @@ static int fake_open(struct perf_event_attr *attr, pid_t task, int cpu, int grou
                      G_GNUC_UNUSED unsigned long flags)
 {
     struct fake_event *event = g_new(struct fake_event, 1);
-    *event = (struct fake_event){*attr, task, cpu, core_of(attr)};
+    *event = (struct fake_event){*attr, task, cpu, core_of(attr, cpu)};
     struct fake_event *leader = group < 0 ? NULL : event_at(group);
     if (event->core)
         decode(event);
@@ -325,9 +329,13 @@ static void run(int task, int cpu, struct parts cycles, double ns)
             g_ptr_array_extend(placed, leader->members, NULL, NULL);
             crowded = !can_schedule(core, placed, fake.machine.watchdog);
         }
+        leader->evicted |= leader->group_core && crowded && leader->attr.pinned;
         if (!leader->group_core || !crowded)
             count(leader, cycles, ns);
     }
+    for (unsigned i = enabled->len; i-- > 0;)
+        if (((const struct fake_event *)enabled->pdata[i])->evicted)
+            set_on(enabled->pdata[i], false);
     record.crowded_ns += crowded && task == FAKE_TASK ? ns : 0;
     if (crowded && (since_tick_ns += ns) >= TICK_NS) {
         unsigned first = 0;
@@ -360,6 +368,8 @@ static ssize_t fake_read(int fd, void *buffer, size_t size)
     const struct fake_event *leader = event_at(fd);
     assert_int_equal(leader->attr.read_format, PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
                                                    PERF_FORMAT_TOTAL_TIME_RUNNING);
+    if (leader->evicted)
+        return 0;
     uint64_t *words = buffer;
     assert_true(size >= (3 + leader->members->len) * sizeof *words);
     *words++ = leader->members->len;

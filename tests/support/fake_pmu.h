@@ -13,6 +13,7 @@ struct fake_machine {
     unsigned counters; /* general ones; 0 for as many as the model says */
     bool smt_on, watchdog, guest;
     bool lacks_metrics, lacks_precision;
+    bool lacks_pmu_types; /* a generic event cannot name its PMU */
     bool is_lent;         /* to guests, so that events must leave those out */
     bool unprivileged;    /* perf_event_paranoid is 2, and binds us */
     const char *counts;   /* a pattern: other events open, and stay at 0. NULL for all */

@@ -51,6 +51,20 @@ struct meter *lane_add(struct lane *lane, const struct counter *counter)
     return meter;
 }
 
+static bool is_generic_on_hybrid(const struct meter *meter)
+{
+    const struct counter *counter = meter->counter;
+    return counter->generic && counter->pmu && counter->pmu->partial;
+}
+
+/* Without a PMU's type in its code, a generic event goes to the PMU of the CPU that it is opened
+ * on. */
+static bool needs_cpu(const struct meter *meter)
+{
+    return meter->attr.sample_period ||
+           (is_generic_on_hybrid(meter) && !(meter->attr.config >> PERF_PMU_TYPE_SHIFT));
+}
+
 static bool try_open(struct lane *lane, GPtrArray *meters, struct turn_traits traits,
                      unsigned *refused_ret)
 {
@@ -65,7 +79,7 @@ static bool try_open(struct lane *lane, GPtrArray *meters, struct turn_traits tr
         attrs[i] = meter->attr;
         attrs[i].pinned &= i == 0;
         attrs[i].exclusive &= i == 0;
-        request.per_cpu |= meter->attr.sample_period != 0;
+        request.per_cpu |= needs_cpu(meter);
         request.pmu = request.pmu ? request.pmu : meter->counter->pmu;
     }
     struct group *group = group_open(&request, refused_ret);
@@ -79,7 +93,9 @@ static bool try_open(struct lane *lane, GPtrArray *meters, struct turn_traits tr
         return false;
     struct turn *turn = g_new(struct turn, 1);
     *turn = (struct turn){traits, group, g_ptr_array_ref(meters), .share = !traits.gate};
-    turn->timed_by_clock = lane->pmu && (!traits.steady || request.per_cpu || lane->pmu->partial);
+    /* A pinned group that finds no counters goes into an error state, where it has no times. */
+    turn->timed_by_clock =
+        lane->pmu && (!traits.steady || request.per_cpu || lane->pmu->partial || attrs[0].pinned);
     g_ptr_array_add(lane->turns, turn);
     if (goes_first)
         lane->current = turn;
@@ -100,6 +116,10 @@ static void give_way(GPtrArray *meters, unsigned index, int error, GPtrArray *sp
     bool may_be_the_group = index > 0 && (error == EINVAL || error == ENOSPC);
     if (meter->attr.precise_ip) {
         meter->attr.precise_ip--;
+    } else if (error == ENOENT && is_generic_on_hybrid(meter) &&
+               meter->attr.config >> PERF_PMU_TYPE_SHIFT) {
+        meter->attr.config &= PERF_HW_EVENT_MASK; /* Arm's driver takes the type from Linux 6.6 */
+        restore_precision(meter);
     } else if (may_be_the_group) {
         g_ptr_array_add(spilled, g_ptr_array_steal_index(meters, index));
         restore_precision(meter);
