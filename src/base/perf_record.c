@@ -80,12 +80,12 @@ static bool skip_raw(struct cursor *in)
     return cursor_u32(in, &size) && cursor_skip(in, size);
 }
 
-static bool skip_branches(struct cursor *in, uint64_t kinds)
+static bool take_branches(struct cursor *in, uint64_t kinds, struct cursor *branches_ret)
 {
     uint64_t count;
-    struct cursor entries;
     return cursor_u64(in, &count) && cursor_skip(in, kinds & PERF_SAMPLE_BRANCH_HW_INDEX ? 8 : 0) &&
-           take_words(in, count, kinds & BRANCH_COUNTERS ? 4 : 3, &entries);
+           take_words(in, count, 3, branches_ret) &&
+           cursor_skip(in, kinds & BRANCH_COUNTERS ? 8 * count : 0);
 }
 
 static bool take_registers(struct cursor *in, uint64_t mask, struct perf_sample *sample)
@@ -123,11 +123,12 @@ bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_rec
                  FIELD(PERIOD, cursor_u64(&in, &sample->period)) &&
                  FIELD(READ, take_counts(&in, attr->read_format, &sample->counts)) &&
                  FIELD(CALLCHAIN, take_callchain(&in, &sample->callchain));
-    /* What lies further on only matters as the way to the registers and the stack. */
-    if (!whole || !(attr->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)))
+    /* What lies further on only matters as the way to the user's call stack. */
+    if (!whole || !(attr->sample_type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER) ||
+                    perf_attr_branches_are_calls(attr)))
         return whole;
     return FIELD(RAW, skip_raw(&in)) &&
-           FIELD(BRANCH_STACK, skip_branches(&in, attr->branch_sample_type)) &&
+           FIELD(BRANCH_STACK, take_branches(&in, attr->branch_sample_type, &sample->branches)) &&
            FIELD(REGS_USER, take_registers(&in, attr->sample_regs_user, sample)) &&
            FIELD(STACK_USER, take_stack(&in, &sample->stack));
 #undef FIELD

@@ -39,9 +39,19 @@ struct perf_sample {
     uint8_t mode;            /* PERF_RECORD_MISC_USER, _KERNEL and so on */
     struct cursor counts;    /* PERF_SAMPLE_READ, laid out as read() gives it */
     struct cursor callchain; /* addresses and PERF_CONTEXT markers */
+    struct cursor branches;  /* struct perf_branch_entry, the latest first; see below */
     uint64_t registers_abi;
     struct cursor registers, stack; /* of user mode */
 };
+
+/** Whether a sample's branches are the calls that user mode has yet to return from, as with
+ * perf record --call-graph lbr. Other branches may be left out of struct perf_sample. */
+static inline bool perf_attr_branches_are_calls(const struct perf_event_attr *attr)
+{
+    uint64_t kinds = attr->branch_sample_type;
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK && kinds & PERF_SAMPLE_BRANCH_CALL_STACK &&
+           !(kinds & PERF_SAMPLE_BRANCH_KERNEL);
+}
 
 /** False if @record is cut short. */
 bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_record *record,

@@ -90,13 +90,22 @@ static void add_events(struct perf_tally *tally)
     }
 }
 
-/* A hybrid CPU has the main event once for each kind of core. */
+static const char *name_after_pmu(const struct perf_source *source)
+{
+    return source->name ? strchr(source->name, '/') : NULL;
+}
+
+/* A hybrid CPU has the main event once for each kind of core. A generic event has the PMU in the
+ * upper half of its code, and any other in its type. */
 static bool is_main(const struct perf_tally *tally, const struct perf_source *source)
 {
     const struct perf_event_attr *attr = &source->attr, *main = &tally->main->attr;
-    return source == tally->main ||
-           (attr->type == PERF_TYPE_HARDWARE && main->type == PERF_TYPE_HARDWARE &&
-            attr->config != main->config && (uint32_t)attr->config == (uint32_t)main->config);
+    if (attr->type != main->type)
+        return name_after_pmu(source) &&
+               g_strcmp0(name_after_pmu(source), name_after_pmu(tally->main)) == 0;
+    bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    return source == tally->main || (generic && attr->config != main->config &&
+                                     (uint32_t)attr->config == (uint32_t)main->config);
 }
 
 static void add_stack(struct perf_tally *tally, const struct hit *hit, double count)

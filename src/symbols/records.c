@@ -54,8 +54,9 @@ struct code_address locator_find_sample(struct locator *locator, const struct pe
     return find_in_mode(locator, sample->mode, sample->pid, sample->address);
 }
 
+/* Without @user_callers, it ends at the place where user mode was. */
 static size_t follow_callchain(struct locator *locator, const struct perf_sample *sample,
-                               size_t capacity, struct code_address *callers_ret)
+                               bool user_callers, size_t capacity, struct code_address *callers_ret)
 {
     struct cursor in = sample->callchain;
     uint8_t mode = sample->mode;
@@ -69,6 +70,8 @@ static size_t follow_callchain(struct locator *locator, const struct perf_sample
             interrupted = true;
             continue;
         }
+        if (!interrupted && mode == PERF_RECORD_MISC_USER && !user_callers)
+            break;
         if (!interrupted || mode != sample->mode) {
             callers_ret[count] = find_in_mode(locator, mode, sample->pid, address - !interrupted);
             /* Without frame pointers the chain goes on into junk. */
@@ -78,6 +81,17 @@ static size_t follow_callchain(struct locator *locator, const struct perf_sample
         }
         interrupted = false;
     }
+    return count;
+}
+
+static size_t follow_calls(struct locator *locator, const struct perf_sample *sample,
+                           size_t capacity, struct code_address *callers_ret)
+{
+    struct cursor in = sample->branches;
+    size_t count = 0;
+    for (uint64_t from; count < capacity && cursor_u64(&in, &from) &&
+                        cursor_skip(&in, sizeof(struct perf_branch_entry) - sizeof from);)
+        callers_ret[count++] = find_in_mode(locator, PERF_RECORD_MISC_USER, sample->pid, from);
     return count;
 }
 
@@ -99,8 +113,11 @@ size_t locator_find_stack(struct locator *locator, const struct perf_event_attr 
                           const struct perf_sample *sample, int machine, size_t capacity,
                           struct code_address *frames_ret)
 {
-    size_t count = 1 + follow_callchain(locator, sample, capacity - 1, frames_ret + 1);
-    if (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
+    bool has_calls = perf_attr_branches_are_calls(attr) && cursor_left(&sample->branches);
+    size_t count = 1 + follow_callchain(locator, sample, !has_calls, capacity - 1, frames_ret + 1);
+    if (has_calls) {
+        count += follow_calls(locator, sample, capacity - count, frames_ret + count);
+    } else if (attr->exclude_callchain_user || !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
         size_t first = sample->mode == PERF_RECORD_MISC_USER ? 0 : count;
         size_t unwound =
             unwind_copy(locator, attr, sample, machine, capacity - first, frames_ret + first);

@@ -175,6 +175,41 @@ class Records(PerfDataCase):
         self.assertRegex(folded, r"(?m)^\[a\];\[b\] 5$")
         self.assertRegex(folded, r"(?m)^\[b\];\[kernel\]\S* 7$")
 
+    def stacks(self, file: PerfFile) -> list[str]:
+        folded = self.whystall("report", "--format", "folded", self.save(file)).stdout
+        return sorted(folded.splitlines())
+
+    def test_a_branch_stack_of_calls_gives_the_callers(self) -> None:
+        fields = Event.fields | pf.CALLCHAIN | pf.BRANCH_STACK
+        kernel = 0xffffffff81000000
+        calls = (2, 0, 0x2000, 0x3000, 0, 0x1000, 0x2000, 0)
+        for kind, callers in ((pf.BRANCH_CALL_STACK, "[a];[b]"), (pf.BRANCH_ANY, "[a]")):
+            file = PerfFile(Event("cycles", 1, fields=fields,
+                                  branch_kinds=kind | pf.BRANCH_USER | pf.BRANCH_INDEX))
+            for index, name in enumerate("abc", 1):
+                file.mmap(1, "/" + name, index * 0x1000)
+            user = (pf.IN_USER, 0x3008, 0x1008)
+            file.sample(2, 0x3008, 5, chain=user, branches=calls)
+            file.sample(3, kernel, 7, mode=pf.KERNEL, chain=(pf.IN_KERNEL, kernel, *user),
+                        branches=calls)
+            self.assertEqual(self.stacks(file), [f"{callers};[c] 5", f"{callers};[c];[kernel] 7"])
+
+    def test_stacks_come_from_each_kind_of_core(self) -> None:
+        fields = Event.fields | pf.CALLCHAIN
+        for first, second, count in (
+                (Event("cpu_atom/LLC-loads/", 1, 3, 10 << 32 | 2, fields=fields),
+                 Event("cpu_core/LLC-loads/", 2, 3, 4 << 32 | 2, fields=fields), 12),
+                (Event("cpu_atom/br_misp_retired.cond/", 1, 10, 0x7ec5, fields=fields),
+                 Event("cpu_core/br_misp_retired.cond/", 2, 4, 0x11c5, fields=fields), 12),
+                (Event("cpu_atom/mem-loads/", 1, 10, 0x5d0, fields=fields),
+                 Event("cpu_core/mem-stores/", 2, 4, 0x2cd, fields=fields), 5)):
+            file = PerfFile(first, second)
+            file.mmap(1, "/a", 0x1000)
+            file.mmap(1, "/b", 0x2000)
+            for event, period in enumerate((5, 7)):
+                file.sample(2, 0x2000, period, event, chain=(pf.IN_USER, 0x2000, 0x1008))
+            self.assertEqual(self.stacks(file), [f"[a];[b] {count}"], first.name)
+
     def test_intervals_stay_few_and_add_up(self) -> None:
         file = PerfFile()
         for second in range(1, 3001):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 IP, TID, TIME, READ, CALLCHAIN, ID, CPU, PERIOD = 1, 2, 4, 16, 32, 64, 128, 256
-IDENTIFIER = 1 << 16
+BRANCH_STACK, IDENTIFIER = 1 << 11, 1 << 16
+BRANCH_USER, BRANCH_ANY, BRANCH_CALL_STACK, BRANCH_INDEX = 1, 8, 1 << 11, 1 << 17
 FORMAT_TIMES, FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 3, 4, 8, 16
 EXCLUDE_KERNEL, PRECISE_LOW, PRECISE_HIGH, SAMPLE_ID_ALL, EXCLUDE_GUEST = 5, 15, 16, 18, 20
 KERNEL, USER = 1, 2
@@ -23,6 +24,7 @@ class Event:
     fields: int = IP | TID | TIME | ID | PERIOD
     read_format: int = 0
     flags: tuple[int, ...] = (SAMPLE_ID_ALL, EXCLUDE_GUEST)
+    branch_kinds: int = 0
 
 
 class PerfFile:
@@ -60,8 +62,8 @@ class PerfFile:
 
     def attr(self, event: Event) -> bytes:
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in event.flags)
-        return self.pack("IIQQQQQ", event.type, 112, event.config, event.period, event.fields,
-                         event.read_format, flags).ljust(112, b"\0")
+        return self.pack("IIQQQQQ24xQ", event.type, 112, event.config, event.period, event.fields,
+                         event.read_format, flags, event.branch_kinds).ljust(112, b"\0")
 
     def record(self, kind: int, body: bytes = b"", misc: int = 0) -> bytes:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
@@ -93,13 +95,13 @@ class PerfFile:
 
     def sample(self, time: int, address: int, period: int = 10, event: int = 0, pid: int = 7,
                tid: int | None = None, mode: int = USER, read: Sequence[int] = (),
-               chain: Sequence[int] = ()) -> None:
+               chain: Sequence[int] = (), branches: Sequence[int] = ()) -> None:
         owner = self.events[event]
         self.add(9, self.fields(
             owner, (IDENTIFIER, "Q", owner.id), (IP, "Q", address), (TID, "II", pid, tid or pid),
             (TIME, "Q", time), (ID, "Q", owner.id), (CPU, "Q", 0), (PERIOD, "Q", period),
-            (READ, f"{len(read)}Q", *read), (CALLCHAIN, f"Q{len(chain)}Q", len(chain), *chain)),
-            mode)
+            (READ, f"{len(read)}Q", *read), (CALLCHAIN, f"Q{len(chain)}Q", len(chain), *chain),
+            (BRANCH_STACK, f"{len(branches)}Q", *branches)), mode)
 
     def end_round(self) -> None:
         self.add(68)
