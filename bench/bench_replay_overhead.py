@@ -9,6 +9,7 @@ from common import BUILD, WHYSTALL, Command, compare, have, print_table, run
 
 CACHEGRIND = ["valgrind", "--tool=cachegrind", "--cache-sim=yes", "--branch-sim=yes",
               "--trace-children=yes", "--cachegrind-out-file=/dev/null"]
+USUAL = ["xz", "zstd", "sqlite3", "python3", "cc1", "pipeline", "2 s example", "10 s example"]
 
 
 def main() -> None:
@@ -19,7 +20,7 @@ def main() -> None:
     names = [name for name in sys.argv[1:] if name != "--no-peer"]
     with_peer = "--no-peer" not in sys.argv and have("valgrind")
     rows = []
-    for name in names or [*workloads.TUNED_ON, "pipeline", "2 s example", "10 s example"]:
+    for name in names or USUAL:
         command = commands[name]
         pair: dict[str, Command] = {
             "bare": command, "run": [WHYSTALL, "run", "--engine", "replay", "--", *command]}

@@ -7,8 +7,8 @@ from common import BUILD
 
 FOLDER = BUILD / "workloads"
 
-# The model's constants were chosen while looking at these; the others are kept aside.
-TUNED_ON = ("xz", "zstd", "sqlite3", "python3", "cc1", "bzip2", "mawk", "sort")
+# The model's constants were chosen while looking at the others.
+KEPT_ASIDE = ("brotli", "lz4", "tclsh", "gawk", "flac", "factor", "m4", "ptx")
 
 SQL = """pragma temp_store = memory;
 create table t(id integer primary key, k integer, s text);
@@ -46,6 +46,18 @@ table.sort(numbers)
 print(total, numbers[1000])
 """
 
+TCL = """proc collatz {n} {
+    for {set steps 0} {$n != 1} {incr steps} { set n [expr {$n % 2 ? 3 * $n + 1 : $n / 2}] }
+    return $steps
+}
+for {set i 1} {$i < 400000} {incr i} { dict lappend by_steps [collatz $i] $i }
+puts [lsort -integer [dict keys $by_steps]]
+"""
+
+M4 = """define(`fib', `ifelse(eval($1 < 2), 1, $1, `eval(fib(decr($1)) + fib(eval($1 - 2)))')')
+fib(31)
+"""
+
 
 def words(size: int) -> str:
     """Lines of words whose frequencies fall off as a language's do."""
@@ -77,7 +89,8 @@ def prepare() -> dict[str, list[str | Path]]:
         text = words(48 << 20)
         files = {"words.txt": text, "short.txt": text[:10 << 20], "work.sql": SQL,
                  "work.py": PYTHON, "work.pl": PERL, "work.lua": LUA, "work.c": c_source(900),
-                 "work.bc": "scale = 3300; 4 * a(1)\nquit\n", "ready": ""}
+                 "work.bc": "scale = 3300; 4 * a(1)\nquit\n", "work.tcl": TCL, "work.m4": M4,
+                 "ready": ""}
         for name, contents in files.items():
             (FOLDER / name).write_text(contents)
     cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
@@ -92,12 +105,22 @@ def prepare() -> dict[str, list[str | Path]]:
         "perl": ["perl", "work.pl"],
         "mawk": ["mawk", "{ for (i = 1; i <= NF; i++) n[$i]++ } END { print length(n) }",
                  *["words.txt"] * 6],
-        "sort": ["env", "LC_ALL=C", "sort", "--parallel=1", "-S1G", "-k3", *["words.txt"] * 3],
+        "sort": ["env", "LC_ALL=C", "sort", "--parallel=1", "-S1G", "-k3", *["words.txt"] * 7],
         "sed": ["env", "LC_ALL=C", "sed", "-E", r"s/([a-e]+)([t-z])/\2\1/g", *["words.txt"] * 3],
         "grep": ["sh", "-c", r"LC_ALL=C exec grep -cP '\b(\w+) .*\b\1\b' $0 $0 $0 > found",
                  "words.txt"],
-        "sha512sum": ["sha512sum", *["words.txt"] * 18],
+        "sha512sum": ["sha512sum", *["words.txt"] * 54],
         "bc": ["bc", "-lq", "work.bc"],
         "lua": ["lua5.4", "work.lua"],
-        "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', "short.txt", "short.txt"],
+        "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', *["short.txt"] * 4],
+        "brotli": ["brotli", "-q", "8", "-c", "short.txt", "short.txt"],
+        "lz4": ["lz4", "-12", "-mc", "words.txt", "words.txt"],
+        "tclsh": ["tclsh", "work.tcl"],
+        "gawk": ["env", "LC_ALL=C", "gawk", '{ gsub(/[aeiou]+/, "<&>"); print $2, NF }',
+                 "words.txt", "words.txt"],
+        "flac": ["flac", "-8ep", "-sc", "--force-raw-format", "--endian=little", "--sign=unsigned",
+                 "--channels=1", "--bps=8", "--sample-rate=44100", "short.txt"],
+        "factor": ["factor", str((2 ** 61 - 1) * 10000000000000061)],
+        "m4": ["m4", "work.m4"],
+        "ptx": ["env", "LC_ALL=C", "ptx", "short.txt", "short.txt"],
     }

@@ -12,7 +12,7 @@ static void add_bin(GArray *bins, struct episode_bin bin)
 {
     for (unsigned i = 0; i < bins->len; i++) {
         struct episode_bin *same = &g_array_index(bins, struct episode_bin, i);
-        if (same->shortest == bin.shortest && same->longest == bin.longest) {
+        if (same->shortest == bin.shortest) {
             same->count += bin.count;
             return;
         }

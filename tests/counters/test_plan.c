@@ -51,6 +51,9 @@ TEST(the_default_run_reaches_level_4_with_at_most_half_of_toplevs_groups)
         for (size_t p = 0; p < G_N_ELEMENTS(programs); p++) {
             g_autoptr(fake_run) run = fake_run_count(engine, (struct fake_program){programs[p], 2});
             assert_false(isnan(fake_result(run->analysis, NULL, deepest[p])->value));
+            if (programs[p] == memory_program)
+                assert_false(
+                    isnan(fake_result(run->analysis, NULL, "dram_bytes_per_second")->value));
             assert_in_range(run->record.groups_run, 2, toplev[i].groups[1] / 2);
             ours += run->record.groups_run;
             theirs += toplev[i].groups[1];

@@ -59,6 +59,9 @@ class Replayed(harness.Case):
             self.assertAlmostEqual(stalls["p_end"] * stalls["mean_cycles"], 1, places=4)
             self.assertAlmostEqual(sum(each["count"] for each in stalls["lengths"]),
                                    stalls["count"], delta=0.1 * stalls["count"])
+            for episodes in row["episodes"].values():
+                shortest = [each["shortest"] for each in episodes.get("lengths", [])]
+                self.assertEqual(shortest, sorted(set(shortest)))
 
     def test_the_branch_is_blamed_and_not_where_it_leads(self) -> None:
         listing = self.json("annotate", "sum_large", self.path)

@@ -145,7 +145,8 @@ static void add_locating_event(struct planner *planner, const struct metric *nod
     }
 }
 
-static void add_metric(struct planner *planner, const struct metric *metric)
+static void add_metric(struct planner *planner, const struct metric *metric,
+                       const struct metric *gate, unsigned level)
 {
     struct plan *plan = planner->plan;
     g_autoptr(GPtrArray) counters = metric_counters(planner, metric);
@@ -153,9 +154,7 @@ static void add_metric(struct planner *planner, const struct metric *metric)
         return;
     g_ptr_array_add(plan->metrics, (void *)metric);
     g_hash_table_insert(plan->needs, (void *)metric, g_ptr_array_ref(counters));
-    add_bundle(planner, g_steal_pointer(&counters),
-               metric->level > PLAN_UNGATED_LEVELS ? metric->parent : NULL,
-               metric->level ? metric->level : 2);
+    add_bundle(planner, g_steal_pointer(&counters), gate, level);
     if (planner->request->sampled && metric->level > 1)
         add_locating_event(planner, metric);
 }
@@ -188,6 +187,16 @@ static void add_episodes(struct planner *planner, const char *cause, const char 
     add_bundle(planner, counters, node_of_cause(planner->plan, cause), 3);
 }
 
+/* The traffic that places a program on `whystall memory`'s curve matters when memory does. */
+static void add_traffic(struct planner *planner)
+{
+    const struct plan *plan = planner->plan;
+    const struct metric *traffic = model_find_metric(plan->model, "dram_bytes_per_second");
+    const struct metric *memory = node_of_cause(plan, "memory");
+    if (traffic && planner->request->level > PLAN_UNGATED_LEVELS)
+        add_metric(planner, traffic, memory, PLAN_UNGATED_LEVELS + 1);
+}
+
 /* Level 1 alone is asked for to avoid multiplexing, which is worth more than the ipc. */
 static bool has_room_for_ipc(const struct planner *planner)
 {
@@ -206,8 +215,10 @@ static void gather_bundles(struct planner *planner)
         if (metric->role == METRIC_NODE
                 ? metric->level <= planner->request->level
                 : g_str_equal(metric->id, "ipc") && has_room_for_ipc(planner))
-            add_metric(planner, metric);
+            add_metric(planner, metric, metric->level > PLAN_UNGATED_LEVELS ? metric->parent : NULL,
+                       metric->level ? metric->level : 2);
     }
+    add_traffic(planner);
     const char *setting = planner->request->episodes ? model_setting(model, "episodes") : NULL;
     g_auto(GStrv) items = g_strsplit(setting ? setting : "", ";", -1);
     for (char **item = items; *item; item++) {
