@@ -22,6 +22,7 @@ bool canaries_init(struct canaries *canaries, size_t l2_bytes, GError **error)
     if (!buffer_init(&canaries->buffer, bytes, PAGES_SMALL, error))
         return false;
     buffer_touch(&canaries->buffer);
+    canaries->placed_ns = 0;
     canaries->chain = chain_build(canaries->buffer.data, CANARY_BYTES, 1, 0);
     return true;
 }
@@ -33,11 +34,12 @@ void canaries_deinit(struct canaries *canaries)
 
 /* The rest of the buffer pushes them out of L2. Some caches do not keep a line that was used only
  * once, hence the second lap. */
-static void place(const struct canaries *canaries)
+static void place(struct canaries *canaries)
 {
     const struct buffer *buffer = &canaries->buffer;
     for (int lap = 0; lap < 2; lap++)
         kernel_set_widest()->run[ACCESS_READ](buffer->data, buffer->data, buffer->bytes);
+    canaries->placed_ns = clock_now_ns();
 }
 
 /* Each look takes other lines, with their pages in the TLB. */
@@ -58,35 +60,50 @@ double canaries_fresh_ns(struct canaries *canaries)
     return median(times, FRESH_ROUNDS);
 }
 
+static struct look look_now(struct canaries *canaries)
+{
+    double age_ns = clock_now_ns() - canaries->placed_ns;
+    return (struct look){age_ns, look_ns(canaries)};
+}
+
 bool retention_measure(struct canaries *canaries, bool (*sleep)(void *data, int64_t microseconds),
                        void *data, struct retention *retention_ret)
 {
-    place(canaries);
-    int64_t placed = clock_now_ns(), age = FIRST_AGE_NS;
-    for (int i = 0; i < RETENTION_AGES; i++, age *= AGE_STEP) {
-        for (int64_t left; (left = placed + age - clock_now_ns()) > 0;)
-            if (left > LEAST_SLEEP_NS && !sleep(data, left / 1000))
-                return false;
-        retention_ret->aged_ns[i] = look_ns(canaries);
-    }
+    struct look oldest = canaries->placed_ns ? look_now(canaries) : (struct look){0};
     cache_evict(canaries->buffer.data, CANARY_BYTES);
     double times[] = {look_ns(canaries), look_ns(canaries), look_ns(canaries)};
-    retention_ret->dram_ns = median(times, G_N_ELEMENTS(times));
+    *retention_ret = (struct retention){median(times, G_N_ELEMENTS(times))};
+
+    place(canaries);
+    struct look *looks = retention_ret->looks;
+    for (int64_t age = FIRST_AGE_NS; retention_ret->count < RETENTION_LOOKS - 1; age *= AGE_STEP) {
+        for (int64_t left; (left = canaries->placed_ns + age - clock_now_ns()) > 0;)
+            if (left > LEAST_SLEEP_NS && !sleep(data, left / 1000))
+                return false;
+        looks[retention_ret->count++] = look_now(canaries);
+    }
+    if (oldest.age_ns > looks[retention_ret->count - 1].age_ns)
+        looks[retention_ret->count++] = oldest;
     return true;
 }
 
-/* The area under the share that is left, over the logarithm of the age. Lines do not come back, so
- * a look that was slower than a later one was disturbed. */
+/* From the area under the share that is left, over the logarithm of the age. Lines do not come
+ * back, so a look that was slower than a later one was disturbed. */
 double retention_seconds(const struct retention *retention, double l3_ns)
 {
     if (!(retention->dram_ns > 2 * l3_ns))
         return INFINITY;
-    double area = 0, left = 0;
-    for (int i = RETENTION_AGES - 1; i >= 0; i--) {
-        double share = (retention->dram_ns - retention->aged_ns[i]) / (retention->dram_ns - l3_ns);
-        if (i == RETENTION_AGES - 1 && share > 0.75)
+    const struct look *first = retention->looks, *last = first + retention->count - 1;
+    double area = 0, left = 0, later_age = last->age_ns * AGE_STEP;
+    for (unsigned i = retention->count; i-- > 0;) {
+        const struct look *look = &retention->looks[i];
+        double share = (retention->dram_ns - look->latency_ns) / (retention->dram_ns - l3_ns);
+        if (look == last && share > 0.75)
             return INFINITY;
-        area += left = CLAMP(share, left, 1);
+        double earlier_age = i ? look[-1].age_ns : look->age_ns / AGE_STEP;
+        left = CLAMP(share, left, 1);
+        area += left * log(later_age / earlier_age) / 2;
+        later_age = look->age_ns;
     }
-    return FIRST_AGE_NS * 1e-9 * pow(AGE_STEP, area - 0.5);
+    return first->age_ns * 1e-9 / sqrt(AGE_STEP) * exp(area);
 }

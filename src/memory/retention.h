@@ -4,12 +4,13 @@
 
 #include "memory/chase.h"
 
-enum { RETENTION_AGES = 5 };
+enum { RETENTION_LOOKS = 6 };
 
 /** Lines to put in L3 and look for later. */
 struct canaries {
     struct buffer buffer;
     struct chain chain;
+    int64_t placed_ns; /* 0 if they have not been */
 };
 
 bool canaries_init(struct canaries *canaries, size_t l2_bytes, GError **error);
@@ -21,10 +22,15 @@ double canaries_fresh_ns(struct canaries *canaries);
 
 /** The latency of lines of each age, the youngest first, and of lines that no cache holds. */
 struct retention {
-    double aged_ns[RETENTION_AGES], dram_ns;
+    double dram_ns;
+    unsigned count;
+    struct look {
+        double age_ns, latency_ns;
+    } looks[RETENTION_LOOKS];
 };
 
-/** Takes 16 ms, nearly all of them in @sleep. False if that returns false. */
+/** Takes 16 ms, nearly all of them in @sleep. False if that returns false. The oldest lines are
+ * those of the call before. */
 bool retention_measure(struct canaries *canaries, bool (*sleep)(void *data, int64_t microseconds),
                        void *data, struct retention *retention_ret);
 

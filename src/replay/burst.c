@@ -72,7 +72,7 @@ static void describe_memory(const struct burst *burst, const GArray *regions,
                                  : 0,
             .own_copy = own_copy_of(region),
             .forbidden = !(region->readable || region->executable) || is_device(region),
-            .is_writable = region->writable,
+            .is_writable = region->writable && !region->shared,
             .is_anonymous = !region->inode && region->writable && !region->shared,
         };
     }

@@ -11,8 +11,10 @@ enum { LONG_BURST = 700000, EARLY_BURSTS = 25, ENOUGH_BURSTS = 45 };
 #define EARLY_BUDGET 1.6
 #define PRECISE_BUDGET 4.0
 
-/* What the target loses after a pause, while its caches fill again. */
-#define REWARM_NS 700000
+/* What the target loses after a pause, while its caches fill again: at least, and for each
+ * nanosecond of it, since long pauses are those of programs that use much memory. */
+#define REWARM_NS 500000
+#define REWARM_SHARE 0.25
 
 /* After our work, crowded threads need this long to spread out again and show their demand. */
 #define REST_NS 25000000
@@ -32,7 +34,7 @@ double schedule_demand(struct schedule *schedule, double busy_cpus)
 static double cost_to_target(struct burst_cost cost)
 {
     double crowding = CLAMP(cost.busy_cpus + 1 - cost.cpus, 0, 1);
-    return cost.pause_ns + REWARM_NS + cost.own_ns * crowding / cost.cpus;
+    return cost.pause_ns * (1 + REWARM_SHARE) + REWARM_NS + cost.own_ns * crowding / cost.cpus;
 }
 
 /* The gap follows the cost only slowly, or cheap phases of a program would get more bursts. A short

@@ -52,19 +52,22 @@ TEST(a_cramped_calibration_is_not_kept)
     assert_contains(error->message, "too little memory");
 }
 
+/* From looks after 1, 4, 16, 64 and 256 ms, where L3 takes 10 ns and DRAM 110. */
+static double retention_ms(const double latencies[5])
+{
+    struct retention retention = {.dram_ns = 110, .count = 5};
+    for (unsigned i = 0; i < retention.count; i++)
+        retention.looks[i] = (struct look){1e6 * pow(4, i), latencies[i]};
+    return 1e3 * retention_seconds(&retention, 10);
+}
+
 TEST(retention_is_the_age_at_which_half_the_lines_are_gone)
 {
-    static const struct {
-        struct retention seen;
-        double milliseconds;
-    } cases[] = {
-        {{{10, 10, 60, 110, 110}, 110}, 1},
-        {{{10, 900, 60, 120, 110}, 110}, 0.5}, /* the second look was interrupted */
-        {{{110, 110, 110, 110, 110}, 110}, 0.03125},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_near(retention_seconds(&cases[i].seen, 10), cases[i].milliseconds * 1e-3, 1e-9);
-    assert_true(isinf(retention_seconds(&(struct retention){{10, 900, 10, 12, 20}, 110}, 10)));
+    assert_near(retention_ms((double[]){10, 10, 60, 110, 110}), 16, 1e-9);
+    assert_near(retention_ms((double[]){110, 110, 110, 110, 110}), 0.5, 1e-9);
+    /* The second look was interrupted. */
+    assert_near(retention_ms((double[]){10, 900, 60, 120, 110}), 8, 1e-9);
+    assert_true(isinf(retention_ms((double[]){10, 900, 10, 12, 20})));
 }
 
 /** Offers a survey to be kept, and returns how many notes that added. */

@@ -24,7 +24,8 @@ struct span {
     uint64_t start, end;
     uint64_t identity; /* unchanged for as long as its bytes are; 0 if they may change */
     uint64_t own_copy; /* for the kernel's clock pages: where the sandbox has the same ones */
-    bool forbidden, is_writable;
+    bool forbidden;
+    bool is_writable;  /* and private */
     bool is_anonymous; /* and private, so a page that was never touched holds zeros */
 };
 
