@@ -59,6 +59,13 @@ static GBytes *load(FILE *stream, struct input *input, GError **error)
         error_set(error, errno, "cannot open %s", input->name);
         return NULL;
     }
+    if (S_ISDIR(status.st_mode)) {
+        error_set(error, 0,
+                  "%s is a folder; name the files in it. Of one from perf record --kcore, that is "
+                  "the file called data",
+                  input->name);
+        return NULL;
+    }
     if (!S_ISREG(status.st_mode) || !status.st_size || ftell(stream) > 0)
         return read_stream(stream, input, error);
     if (!check_size(input->name, status.st_size, FILE_LIMIT_GIB, error))

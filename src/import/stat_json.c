@@ -118,7 +118,9 @@ static json_object *parse_repaired(const char *line)
     if (!first)
         return NULL;
     g_autofree char *text = g_strconcat("{", first, NULL);
-    return json_tokener_parse(text);
+    /* Text that ends in a comment gives json-c's last value, in place of an error. */
+    g_autoptr(json_object) object = json_tokener_parse(text);
+    return json_object_is_type(object, json_type_object) ? g_steal_pointer(&object) : NULL;
 }
 
 struct reader {

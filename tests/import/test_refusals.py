@@ -17,6 +17,7 @@ REFUSALS = [
     ('{"counter-value" : "12", "event" : "cyc', "line 1: the file is cut off"),
     ('{"counter-value" : "12"}\n', 'line 1: expected both "counter-value" and "event"'),
     ('{"counter-value" : ' + "[" * 100 + "\n", "line 1: expected a JSON object: nesting too deep"),
+    ('"event" : "cycles", "counter-value" : 100,88///\n', "line 1: expected a JSON object"),
     ("FE   Frontend_Bound  % Slots  10.0\nBE   Backend_Bound  % Slots  6", "line 2: .*cut off"),
     ("Timestamp,Area,Value,Unit\nsoon,Backend_Bound,40.0,% Slots\n", "line 2: expected a number"),
     ("Function,CPU Time,Module\nmerge,3.0,sort\nsplit,1", "line 3: expected 3 fields"),
@@ -37,6 +38,9 @@ class Refusals(harness.Case):
     def test_a_row_that_is_left_out_is_noted(self) -> None:
         report = self.json("report", "-", input=HEADING + "  4,000   cycles\n  17   ???\n")
         self.assertIn("skipped_line", [note["id"] for note in report["notes"]])
+
+    def test_a_folder_is_called_one(self) -> None:
+        self.assertIn("is a folder", self.whystall("report", ".", status=2).stderr)
 
     def test_a_file_past_the_limit_is_not_read(self) -> None:
         with open(self.folder / "huge", "wb") as file:
