@@ -113,7 +113,7 @@ def prepare() -> dict[str, list[str | Path]]:
         "bc": ["bc", "-lq", "work.bc"],
         "lua": ["lua5.4", "work.lua"],
         "jq": ["jq", "-cR", 'split(" ") | map(length) | sort', *["short.txt"] * 4],
-        "brotli": ["brotli", "-q", "8", "-c", "short.txt", "short.txt"],
+        "brotli": ["brotli", "-q", "6", "-c", "words.txt"],
         "lz4": ["lz4", "-12", "-mc", "words.txt", "words.txt"],
         "tclsh": ["tclsh", "work.tcl"],
         "gawk": ["env", "LC_ALL=C", "gawk", '{ gsub(/[aeiou]+/, "<&>"); print $2, NF }',
