@@ -3,5 +3,5 @@
 
 uint64_t example(bool fixed, double scale)
 {
-    return chase_through(fixed ? 16384 : second_level_bytes() * 3, scale * 1.2e8);
+    return chase_through(fixed ? 16384 : second_level_bytes() * 2, scale * 1.2e8);
 }

@@ -160,15 +160,13 @@ static bool model_burst(struct replay *replay, struct burst *burst, uint32_t thr
     const struct channel *channel = replay->sandbox->channel;
     double cpu_ns = cpu_ns_since_last_burst(replay);
     double hertz = channel->result.hertz;
-    if (!isnan(burst->rate))
-        replay->recent_rate =
-            sqrt(burst->rate * (replay->recent_rate ? replay->recent_rate : burst->rate));
     struct burst_context context = {
         .pid = burst->pid,
         .tid = burst->tid,
         .foreign_lines = burst->foreign_lines,
         .core_share = tenants_core_share(&replay->tenants, channel->result.nops_per_cycle),
-        .l3_instructions = replay->tenants.l3_seconds * replay->recent_rate,
+        .l3_instructions =
+            replay->tenants.l3_seconds * (isnan(burst->rate) ? replay->recent_rate : burst->rate),
         .huge_pages = huge_pages_of(&replay->huge_pages, burst->pid),
         .locate = locate,
         .data = &(struct lookup){replay->session, burst},
