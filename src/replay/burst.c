@@ -136,7 +136,9 @@ static bool prepare(const struct burst *burst, struct sandbox *sandbox, GError *
     request->traced_instructions = burst->instructions;
     request->only_prepares = true;
     move_sandbox(sandbox, sched_getcpu());
-    bool is_ready = sandbox_begin(sandbox, burst->files, error) && sandbox_finish(sandbox, error);
+    AUTO_CLOSE int nothing = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    bool is_ready = sandbox_begin(sandbox, (struct target_files){nothing, -1}, error) &&
+                    sandbox_finish(sandbox, error);
     request->only_prepares = false;
     return is_ready;
 }
@@ -150,6 +152,9 @@ static int open_for(const struct burst *burst, const char *name)
 enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, struct watch *watch,
                               GError **error)
 {
+    burst->files = (struct target_files){-1, -1};
+    if (!prepare(burst, sandbox, error))
+        return BURST_BROKEN;
     burst->files.page_map = open_for(burst, "pagemap");
     burst->files.memory = open_for(burst, "mem");
     if (burst->files.memory < 0 && (errno == EACCES || errno == EPERM)) {
@@ -158,8 +163,6 @@ enum burst_outcome burst_take(struct burst *burst, struct sandbox *sandbox, stru
                   "run whystall as root, or see whystall doctor");
         return BURST_REFUSED;
     }
-    if (burst->files.memory >= 0 && !prepare(burst, sandbox, error))
-        return BURST_BROKEN;
     g_autoptr(GArray) regions = burst->files.memory < 0 ? NULL : maps_read(burst->tid);
     if (!regions)
         return BURST_MISSED;

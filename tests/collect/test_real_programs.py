@@ -91,7 +91,7 @@ class RealPrograms(running.Case):
             options = settings[turn % len(settings)] if habit != "server" else {}
             with self.subTest(habit, **options):
                 report = self.explain("clock_gettime" if habit == "clock" else f"in_{habit}",
-                                      "./habits", habit, 0.4, **options)
+                                      "./habits", habit, 0.8, **options)
                 self.assertEqual(report["output"], "ok\n")
 
     def test_a_program_that_forbids_looking_into_it(self) -> None:

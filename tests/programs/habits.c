@@ -225,9 +225,11 @@ static void in_segment(void)
 
 #endif
 
+/* Short lives race with a pause, and long ones leave time for a whole burst. */
 static void *exec_again(void *unused)
 {
-    compute(15000000);
+    static const long steps[] = {15000000, 15000000, 120000000};
+    compute(steps[gettid() % 3]);
     execv("/proc/self/exe", arguments);
     return unused;
 }

@@ -73,9 +73,12 @@ void shadow_prepare(struct shadow *shadow)
     enum { LIKELY_PAGES = 1024, LIKELY_BLOCKS = 4096, BYTES_PER_BLOCK = 512 };
     const struct code_cache *code = &shadow->code;
     const struct burst_result *result = &shadow->channel->result;
-    populate(shadow->memory.pool, (size_t)LIKELY_PAGES * PAGE_BYTES);
-    populate(result->trace, shadow->channel->request.traced_instructions * 5);
-    populate(result->snapshots, BURST_SNAPSHOTS * sizeof(struct snapshot));
+    if (!shadow->is_prepared) {
+        populate(shadow->memory.pool, (size_t)LIKELY_PAGES * PAGE_BYTES);
+        populate(result->trace, shadow->channel->request.traced_instructions * 5);
+        populate(result->snapshots, BURST_SNAPSHOTS * sizeof(struct snapshot));
+    }
+    shadow->is_prepared = true;
     if (code_is_nearly_full(code))
         return;
     populate(code->hot, (size_t)LIKELY_BLOCKS * BYTES_PER_BLOCK);

@@ -11,6 +11,7 @@ struct shadow {
     struct code_cache code;
     struct exit exit; /* the last from translated code */
     uint64_t instructions;
+    bool is_prepared;
 };
 
 /** NULL, with errno set, if executable memory is refused. It lasts as long as the process. */
