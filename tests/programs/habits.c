@@ -228,7 +228,7 @@ static void in_segment(void)
 /* Short lives race with a pause, and long ones leave time for a whole burst. */
 static void *exec_again(void *unused)
 {
-    static const long steps[] = {15000000, 15000000, 120000000};
+    static const unsigned steps[] = {15000000, 15000000, 120000000};
     compute(steps[gettid() % 3]);
     execv("/proc/self/exe", arguments);
     return unused;
